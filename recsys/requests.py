@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from functools import cache
+from numbers import Real
 from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -70,6 +71,7 @@ class Filtered(Request):
 @dataclass(kw_only=True)
 class Personal(Filtered, Scored):
     include_rated: Annotated[bool, About("List the items of the history too.")] = False
+    only_rated: Annotated[bool, About('List only the items of the history: "buy again".')] = False
     fallback: Annotated[bool, About("Give an unknown user the popular items.")] = False
 
 
@@ -87,13 +89,32 @@ class Similar(Filtered, Scored):
 class Recommend(Personal):
     """The best items for a user, a history, or both: item, score, title.
 
-    An empty history gets popular items, which a column `fallback` marks.
+    An empty history gets what is popular now, which a column `fallback` marks.
     """
 
     user: User = None
     n: Length = 10
     _: KW_ONLY
     history: Visit = None
+
+
+@dataclass
+class Popular(Filtered):
+    """The items that most people like now, live changes included: item, score, title."""
+
+    n: Length = 10
+    _: KW_ONLY
+    days: Annotated[
+        float | None,
+        About("Count people within so many days of the latest event. By default, old likes fade."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        days = self.days
+        is_number = isinstance(days, Real) and not isinstance(days, bool)
+        if days is not None and not (is_number and days > 0):
+            raise InputError(f"days must be a number above 0, not {days!r}")
 
 
 @dataclass
@@ -208,7 +229,7 @@ class Info(Request):
     check: Annotated[bool, About("First verify every file.", "python")] = False
 
 
-ItemList = Similar | Recommend | Search | RecommendBatch | SimilarBatch
+ItemList = Similar | Recommend | Popular | Search | RecommendBatch | SimilarBatch
 
 
 class Option(NamedTuple):

@@ -51,6 +51,7 @@ def _verb(
 class Verbs(ABC):
     similar = _verb(requests.Similar, pd.DataFrame)
     recommend = _verb(requests.Recommend, pd.DataFrame)
+    popular = _verb(requests.Popular, pd.DataFrame)
     predict = _verb(requests.Predict, float)
     explain = _verb(requests.Explain, pd.DataFrame)
     search = _verb(requests.Search, pd.DataFrame)

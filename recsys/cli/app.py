@@ -19,6 +19,7 @@ COMMANDS = {
     "rebuild": "building",
     "similar": "questions",
     "recommend": "questions",
+    "popular": "questions",
     "predict": "questions",
     "explain": "questions",
     "search": "questions",

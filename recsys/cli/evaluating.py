@@ -18,7 +18,7 @@ from recsys.cli.options import (
 from recsys.cli.output import progress_display, say, show
 from recsys.errors import InputError
 from recsys.evaluation.plotting import check_plot
-from recsys.evaluation.splits import SEED
+from recsys.evaluation.splits import PERIODS, SEED
 
 
 @with_build_options
@@ -27,10 +27,10 @@ def evaluate(
         Path | None, Argument(help="A model's folder, or a folder of data.", show_default=False)
     ] = None,
     split: Annotated[
-        Literal["time", "random", "cold"] | None,
+        Literal["forward", "time", "random", "cold"] | None,
         Option(
-            help="Hide the last or a random fifth of each user's rows, or a fifth of the items. "
-            "By default time, or random where there are no times."
+            help="Hide the last weeks of everyone, the last or a random fifth of each user's rows, "
+            "or a fifth of the items. By default the first of these that the data allows."
         ),
     ] = None,
     test: Annotated[Path | None, Option(help="A file of your own rows to hide and find.")] = None,
@@ -51,6 +51,7 @@ def evaluate(
         Option(help="The lowest rating that counts as liked. By default the scale's top quarter."),
     ] = None,
     seed: Annotated[int, Option(help="The seed of the random and cold splits.")] = SEED,
+    periods: Annotated[int, Option(help="How many periods a forward split has.")] = PERIODS,
     plot: Annotated[Path | None, Option(help="Also draw a .png, .svg or .pdf file.")] = None,
     format: FormatOption = None,
     output: Output = None,
@@ -69,6 +70,7 @@ def evaluate(
             test=test,
             relevant_from=relevant_from,
             seed=seed,
+            periods=periods,
             progress=progress,
             **build_options(flags),
         )

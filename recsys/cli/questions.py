@@ -70,6 +70,8 @@ def recommend(
     options = typed.options(requests.Recommend, flags)
     if not (users or every):
         reason = "this method finds no other item for the history; try --method or --include-rated"
+        if flags["only_rated"]:
+            reason = "this method scores no listed item of the history"
         answer = _listed(rec, partial(rec.recommend, user), options, reason)
         if format in ("csv", "json") or (output and format is None):
             answer.insert(0, "user", user and as_integer(id_text(user)))
@@ -84,6 +86,20 @@ def recommend(
     if batch.unknown:
         fate = "popular items" if flags["fallback"] else "no list"
         say(f"unknown users, who got {fate}: {batch.unknown:,}")
+
+
+@with_options(requests.Popular)
+def popular(
+    model: Model,
+    encoding: Encoding = "utf-8",
+    format: FormatOption = None,
+    output: Output = None,
+    **flags: Any,
+) -> None:
+    """List the items that most people like now."""
+    rec = Recommender.open(model)
+    options = Typed(rec, encoding).options(requests.Popular, flags)
+    show(_listed(rec, rec.popular, options, "nobody has liked a listed item"), format, output)
 
 
 @with_options(requests.Predict)

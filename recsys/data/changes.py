@@ -87,6 +87,7 @@ def _ratings(
 ) -> tuple[Ratings, frozenset[int]]:
     old = data.ratings
     rows: dict[int, dict[int, Edit]] = {}
+    type_at: dict[str | None, int] = {name: at for at, name in enumerate(old.counted_types, 1)}
     erased, removed = set(old.erased), set(data.removed_users)
     for user, item, change in changes:
         if change.kind == "remove_user":
@@ -105,8 +106,10 @@ def _ratings(
         else:
             before = rows[user].get(item, Edit(0, change.time, adds=True))
             so_far = 0 if isnan(before.value) else before.value
+            at = type_at.get(change.type, 0)
+            counts = {**before.counts, at: before.counts.get(at, 0) + (change.value > 0)}
             rows[user][item] = Edit(
-                so_far + change.value, max(before.time, change.time), before.adds
+                so_far + change.value, max(before.time, change.time), before.adds, counts
             )
     types = {change.type for _, _, change in changes if change.type is not None}
     ratings = replace(

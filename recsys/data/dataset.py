@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from recsys.data.catalogue import Catalogue
-from recsys.data.ratings import FIVE_STARS, Ratings, Scale, in_order
+from recsys.data.events import EventLog, logged
+from recsys.data.ratings import FIVE_STARS, VISITOR, Histories, Ratings, Scale, in_order
 from recsys.data.tags import Tags, term_counts
 from recsys.errors import UnknownIdError
 from recsys.kernels.csr import CSR
@@ -30,6 +31,7 @@ class Dataset:
     catalogue: Catalogue
     removed_users: frozenset[int] = frozenset()
     private_columns: frozenset[str] = frozenset()  # in the view of a caller without a token
+    log: EventLog | None = None  # of events, during a build
 
     @classmethod
     def of(
@@ -38,10 +40,12 @@ class Dataset:
         tags: pd.DataFrame | None,
         items: pd.DataFrame | None,
         events: bool = False,
+        guests: pd.DataFrame | None = None,
     ) -> Dataset:
         """From checked tables. With no ratings, `events` says which kind is to come."""
         user_ids = Ids.of() if ratings is None else Ids.of(ratings["user"])
-        item_ids = Ids.of(*(table["item"] for table in (ratings, tags, items) if table is not None))
+        naming = (ratings, tags, items, guests)
+        item_ids = Ids.of(*(table["item"] for table in naming if table is not None))
         return cls(
             user_ids,
             item_ids,
@@ -55,11 +59,22 @@ class Dataset:
         counts, _ = term_counts(table, self.items, self.tags.terms)
         return replace(self, tags=replace(self.tags, built_column=counts))
 
+    def with_events(self, events: pd.DataFrame, guests: pd.DataFrame | None) -> Dataset:
+        """Knowing the weighted events that its ratings add up, and those of guests."""
+        ratings, log = logged(self.ratings, self.users, self.items, events, guests)
+        return replace(self, ratings=ratings, log=log)
+
     def to_saved(self) -> Saved:
+        guests = self.ratings.guests
         return {
             "users": pa.table({"id": self.users.built}),
             "ratings": self.ratings.built,
             "times": self.ratings.built_times,
+            "counts": self.ratings.built_counts,
+            "counted_types": self.ratings.counted_types,
+            "guests": guests and guests.ratings,
+            "guests.times": guests and guests.times,
+            "guests.counts": guests and guests.counts,
             "items": pa.table({"id": self.items.built}),
             "integer_ids": [self.users.integers, self.items.integers],
             "scale": self.ratings.scale,
@@ -85,10 +100,19 @@ class Dataset:
         )
         tags = Tags(terms, saved["tags"], saved["postings"], saved["tagged_items"], items.ranks)
         scale = Scale(*saved["scale"]) if saved["scale"] else None
+        if guests := saved["guests"]:
+            nobody = np.full(guests.height, VISITOR, np.int32)
+            guests = Histories(guests, saved["guests.times"], nobody, saved["guests.counts"])
+        ratings = Ratings(saved["ratings"], saved["times"], scale, saved["event_types"])
         return cls(
             users,
             items,
-            Ratings(saved["ratings"], saved["times"], scale, saved["event_types"]),
+            replace(
+                ratings,
+                built_counts=saved["counts"],
+                counted_types=saved["counted_types"],
+                guests=guests,
+            ),
             replace(tags, built_column=saved["column_tags"]),
             Catalogue(saved["columns"], saved["listed"], saved["removed"], saved["has_items_file"]),
         )
@@ -131,7 +155,9 @@ def _ratings(table: pd.DataFrame | None, users: Ids, items: Ids, events: bool) -
         known = ~np.isnan(times)  # a row with no time counts as the oldest
         times = np.where(known, times, times[known].min()) if known.any() else None
     rows, columns = users.positions(table["user"]), items.positions(table["item"])
-    matrix, times = in_order(rows, columns, values, times, (len(users), len(items)))
+    indptr, order = in_order(rows, columns, times, len(users))
+    matrix = CSR(indptr, columns[order], values[order], len(items))
+    times = None if times is None else times[order]
     scale = Scale(float(values.min()), float(matrix.values.mean()), float(values.max()))
     return Ratings(matrix, times, scale if "rating" in table else None)
 

@@ -12,17 +12,50 @@ from recsys.data.dataset import Dataset
 from recsys.data.tags import Tags
 from recsys.kernels.csr import CSR, Array
 from recsys.tables.ids import Ids
-from recsys.tables.ratings import merge_repeats
+from recsys.tables.model import Tables
+from recsys.tables.options import ReadOptions
+from recsys.tables.ratings import merge_repeats, weighted
 
 
-def with_ratings(exported: pd.DataFrame | None, live: pd.DataFrame) -> pd.DataFrame | None:
-    """Exported ratings or events, after live ones of the same kind and their removals."""
-    if live.empty:
-        return exported
+def dataset_of(
+    tables: Tables,
+    options: ReadOptions,
+    live: pd.DataFrame | None = None,
+    item_changes: Sequence[Change] = (),
+) -> Dataset:
+    """`live` holds ratings, events and their removals, with the fields of a `Change`."""
+    live = pd.DataFrame(columns=Change._fields) if live is None else live
+    kinds = live["kind"]
+    if tables.ratings is not None:
+        of_events = "weight" in tables.ratings
+    else:
+        of_events = options.events or kinds[kinds != "remove_rating"][:1].tolist() == ["event"]
+    live = live[kinds != ("rating" if of_events else "event")]
+    live = live.rename(columns={"value": "weight" if of_events else "rating", "time": "timestamp"})
+
+    ratings = tables.ratings
+    if not live.empty:
+        ratings = merge_repeats(_followed_by(ratings, live, "weight" if of_events else "rating"))
+        ratings = ratings[ratings["weight"] > 0] if of_events else ratings
+    data = Dataset.of(ratings, tables.tags, tables.items, of_events, tables.guests)
+    if "tags" in tables.summary.files and tables.summary.listed_tags:
+        data = data.with_column_tags(tables.tags_by_source()[1])
+    data = _with_items(data, item_changes)
+    if not of_events:
+        return data
+    events, guests = (
+        None if rows is None else weighted(rows, options.event_weights)
+        for rows in (tables.event_rows(), tables.guests)
+    )
+    if events is None or not live.empty:
+        events = _followed_by(events, live, "weight")
+    return data.with_events(events, guests)
+
+
+def _followed_by(exported: pd.DataFrame | None, live: pd.DataFrame, value: str) -> pd.DataFrame:
+    """Exported rows without those that live ones replace or remove, and then the live ones."""
     tables = [live] if exported is None else [live, exported]
     users, items = (Ids.of(*(table[name] for table in tables)) for name in ("user", "item"))
-    events = (live["kind"] == "event").any() if exported is None else "weight" in exported
-    value = "weight" if events else "rating"
 
     def coded(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(
@@ -33,18 +66,18 @@ def with_ratings(exported: pd.DataFrame | None, live: pd.DataFrame) -> pd.DataFr
     def pairs(table: pd.DataFrame) -> pd.Series:
         return table["user"] * len(items) + table["item"]
 
-    live = coded(live.rename(columns={"value": value, "time": "timestamp"}))
-    rows = live.loc[live["kind"] != "remove_rating", ["user", "item", value, "timestamp"]]
-    if exported is not None:
+    live = coded(live)
+    rows = live[live["kind"] != "remove_rating"]
+    if exported is None:
+        rows = rows[["user", "item", value, "timestamp"]]
+    else:
         exported = coded(exported)
         standing = exported[~pairs(exported).isin(pairs(live[live["kind"] != "event"]))]
-        rows = pd.concat([standing, rows[exported.columns]], ignore_index=True)
-    rows = merge_repeats(rows)
-    rows = rows[rows["weight"] > 0] if events else rows
+        rows = pd.concat([standing, rows.reindex(columns=exported.columns)], ignore_index=True)
     return rows.assign(user=_column(users, rows["user"]), item=_column(items, rows["item"]))
 
 
-def with_items(data: Dataset, changes: Sequence[Change]) -> Dataset:
+def _with_items(data: Dataset, changes: Sequence[Change]) -> Dataset:
     """`data` after changes to its items, as if it had been read so."""
     if not changes:
         return data

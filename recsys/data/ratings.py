@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,21 +21,63 @@ class Histories(NamedTuple):
     ratings: CSR  # ratings or event weights; NaN is "liked", from a plain list
     times: Array | None  # for each entry, epoch seconds; None when the model has none
     users: Array  # for each row, the stored user, or VISITOR
+    counts: Array | None = None
+    """Entries x types: how many events stand behind each. Type 0 is any other type, or none."""
+
+    @classmethod
+    def stack(cls, parts: Sequence[Histories]) -> Histories:
+        """The rows of all parts, one under another."""
+
+        def joined(name: str) -> Any:
+            arrays = [getattr(part, name) for part in parts]
+            return None if arrays[0] is None else np.concatenate(arrays)
+
+        return cls(CSR.stack(part.ratings for part in parts), *map(joined, cls._fields[1:]))
 
     def block(self, rows: slice) -> Histories:
         span = slice(self.ratings.indptr[rows.start], self.ratings.indptr[rows.stop])
-        times = None if self.times is None else self.times[span]
-        return Histories(self.ratings.block(rows), times, self.users[rows])
+        return self._of_entries(self.ratings.block(rows), span, self.users[rows])
+
+    def take(self, rows: Array) -> Histories:
+        if len(rows) == 1:
+            return self.block(slice(int(rows[0]), int(rows[0]) + 1))
+        return self.regrouped(*self.ratings.entries_of(rows), self.users[rows])
 
     def keep(self, wanted: Array) -> Histories:
-        times = None if self.times is None else self.times[wanted]
-        return Histories(self.ratings.keep(wanted), times, self.users)
+        return self._of_entries(self.ratings.keep(wanted), wanted, self.users)
+
+    def regrouped(self, indptr: Array, entries: Array, users: Array) -> Histories:
+        """Some of the entries, in other rows."""
+        _, items, values, width = self.ratings
+        return self._of_entries(CSR(indptr, items[entries], values[entries], width), entries, users)
+
+    def merged(self) -> Histories:
+        """The events of each item as one entry, where the latest stood."""
+        rows = self.ratings
+        latest = rows.locate(rows)
+        stays = latest == np.arange(len(latest))
+        if stays.all():
+            return self
+
+        def summed(values: Array) -> Array:
+            return np.bincount(latest, values, len(latest)).astype(values.dtype)
+
+        counts = None if self.counts is None else np.column_stack([*map(summed, self.counts.T)])
+        sums = self._replace(ratings=rows.with_values(summed(rows.values)), counts=counts)
+        return sums.keep(stays)
+
+    def _of_entries(self, ratings: CSR, entries: Array | slice, users: Array) -> Histories:
+        times = None if self.times is None else self.times[entries]
+        return Histories(
+            ratings, times, users, None if self.counts is None else self.counts[entries]
+        )
 
 
 class Edit(NamedTuple):
     value: float  # NaN removes the rating
     time: float
     adds: bool = False  # an event, on top of the built weight
+    counts: Mapping[int, int] = {}  # of its events, by type
 
 
 class Scale(NamedTuple):
@@ -57,10 +99,13 @@ class Ratings:
     edits: Mapping[int, Mapping[int, Edit]] = field(default_factory=dict)  # by user, then item
     erased: frozenset[int] = frozenset()  # users whose built rows no longer count
     hidden: Array | None = None  # for each item: has it been removed?
+    built_counts: Array | None = None  # as in `Histories`
+    counted_types: Sequence[str] = ()  # those of `built_counts`, from its second column on
+    guests: Histories | None = None  # a row for each order that has no user
 
     @property
     def empty(self) -> bool:
-        return not len(self.built.indices) and not self.edits
+        return not len(self.built.indices) and not self.edits and self.guests is None
 
     def require(self, purpose: str) -> Ratings:
         if self.empty:
@@ -82,15 +127,25 @@ class Ratings:
             times[known] = self.built.with_values(self.built_times).take(distinct).at(wanted)
         return times
 
+    @cached_property
+    def as_built(self) -> Histories:
+        users = np.arange(self.built.height, dtype=np.int32)
+        return Histories(self.built, self.built_times, users, self.built_counts)
+
+    @property
+    def built_with_guests(self) -> Histories:
+        return Histories.stack([self.as_built, self.guests]) if self.guests else self.as_built
+
+    @property
+    def changed_users(self) -> Array:
+        return np.array([*self.erased.union(self.edits)], np.int32)
+
     def histories(self, users: Array) -> Histories:
         """The rows of some stored users, as they are now."""
-        rows, times = self.built.take(users), self.built_times
-        if times is not None:
-            times = self.built.with_values(times).take(users).values
-        histories = Histories(rows, times, users)
+        histories = self.as_built.take(users)
         if self.erased:
             standing = np.array([user not in self.erased for user in users.tolist()], bool)
-            histories = histories.keep(standing.repeat(rows.lengths))
+            histories = histories.keep(standing.repeat(histories.ratings.lengths))
         if self.edits:
             edits = [self.edits.get(user, {}) for user in users.tolist()]
             histories = edited(histories, edits, self.scale is None)
@@ -100,10 +155,11 @@ class Ratings:
 
     @cached_property
     def everyone(self) -> Histories:
-        users = np.arange(self.built.height, dtype=np.int32)
+        """All stored users' rows as they are now, without their counts."""
+        users = self.as_built.users
         if not self.edits and not self.erased and self.hidden is None:
             return Histories(self.built, self.built_times, users)
-        changed = np.array([*self.erased.union(self.edits)], np.int32)
+        changed = self.changed_users
         now, times = self.histories(changed), self.built_times
         if times is not None and now.times is not None:
             new_times = now.ratings.with_values(now.times)
@@ -122,47 +178,41 @@ class Ratings:
         return self.by_user.transposed()
 
 
-def in_order(
-    rows: Array, items: Array, values: Array, times: Array | None, shape: tuple[int, int]
-) -> tuple[CSR, Array | None]:
-    """Distinct entries as rows that run oldest first, then by item; and their times."""
+def in_order(rows: Array, items: Array, times: Array | None, height: int) -> tuple[Array, Array]:
+    """The offsets of rows that run oldest first, then by item; and the entry for each place."""
     from recsys.kernels.entries import row_order
 
-    indptr = offsets(np.bincount(rows, minlength=shape[0]))
-    items = items.astype(np.int32)
-    order = row_order(
-        indptr, rows.astype(np.int32), items, np.array([] if times is None else times)
-    )
-    matrix = CSR(indptr, items[order], values[order], shape[1])
-    return matrix, None if times is None else times[order]
+    indptr = offsets(np.bincount(rows, minlength=height))
+    keys = np.array([] if times is None else times)
+    return indptr, row_order(indptr, rows.astype(np.int32), items.astype(np.int32), keys)
 
 
 def edited(histories: Histories, edits: list[Mapping[int, Edit]], events: bool) -> Histories:
     """Histories after each row's own edits."""
     if not any(edits):
         return histories
-    old = histories.ratings
-    values, times, adds = np.array([edit for row in edits for edit in row.values()]).T
+    old, flat = histories.ratings, [edit for row in edits for edit in row.values()]
+    values, times, adds = np.array([edit[:3] for edit in flat]).T
     items = np.array([item for row in edits for item in row], np.int32)
-    new = CSR(offsets([len(row) for row in edits]), items, values, old.width)
-    places = old.locate(new)
-    values = values + np.where(adds, np.append(old.values, 0)[places], 0)
-    if events:
-        values[values <= 0] = np.nan  # all of it was returned
+    rows = CSR(offsets([len(row) for row in edits]), items, values.copy(), old.width)
+    places = old.locate(rows)
+    adding = (adds > 0) & (places >= 0)
+    added_to = places[adding]
+    rows.values[adding] += old.values[added_to]
     if histories.times is not None:
-        times = np.fmax(times, np.where(adds, np.append(histories.times, np.nan)[places], np.nan))
+        times[adding] = np.fmax(times[adding], histories.times[added_to])
+    counts = None
+    if histories.counts is not None:
+        types = range(histories.counts.shape[1])
+        counts = np.array([[edit.counts.get(at, 0) for at in types] for edit in flat], np.float32)
+        counts[adding] += histories.counts[added_to]
+    if events:
+        rows.values[rows.values <= 0] = np.nan  # all of it was returned
+
     stays = np.ones(len(old.values) + 1, bool)
     stays[places] = False
-    standing = np.append(stays[:-1], ~np.isnan(values))
-
-    def joined(before: Array, after: Array) -> Array:
-        return np.concatenate((before, after))[standing]
-
-    ratings, all_times = in_order(
-        joined(old.entry_rows, new.entry_rows),
-        joined(old.indices, items),
-        joined(old.values, values),
-        None if histories.times is None else joined(histories.times, times),
-        (old.height, old.width),
-    )
-    return Histories(ratings, all_times, histories.users)
+    new = Histories(rows, times, histories.users, counts).keep(~np.isnan(rows.values))
+    both = Histories.stack([histories.keep(stays[:-1]), new])
+    owners = both.ratings.entry_rows % old.height
+    order = in_order(owners, both.ratings.indices, both.times, old.height)
+    return both.regrouped(*order, histories.users)

@@ -59,6 +59,17 @@ def _recommend(request: requests.Recommend, now: Snapshot) -> Answer:
     return Answer(columns, ignored)
 
 
+def _popular(request: requests.Popular, now: Snapshot) -> Answer:
+    model, ratings = now.model, now.data.ratings.require("a list of popular items")
+    if request.days is None:
+        scores = model.live_popularity
+    else:
+        scores = model.popularity.within(request.days, ratings)
+    liked = CSR.from_dense(scores[None]).keep(scores > 0)
+    best = kernels.top(liked, of_items(request, now, CSR.empty(1, liked.width)))
+    return Answer(item_columns(now.data, best))
+
+
 def _predict(request: requests.Predict, now: Snapshot) -> Answer:
     require_ratings(now.data)
     method = now.model.method(request.method, request.measure)
@@ -105,6 +116,7 @@ def _term_vector(request: requests.TermVector, now: Snapshot) -> Answer:
 _ANSWERS: dict[type, Callable[[Any, Snapshot], Answer]] = {
     requests.Similar: _similar,
     requests.Recommend: _recommend,
+    requests.Popular: _popular,
     requests.Predict: _predict,
     requests.Explain: _explain,
     requests.Search: _search,

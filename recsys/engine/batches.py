@@ -128,9 +128,8 @@ def _histories(data: Dataset, users: Array) -> Histories:
     rows = data.ratings.histories(users[known])
     lengths = np.zeros(len(users), np.int64)
     lengths[known] = rows.ratings.lengths
-    return Histories(
-        rows.ratings._replace(indptr=offsets(lengths)), rows.times, np.where(known, users, VISITOR)
-    )
+    spread = rows.ratings._replace(indptr=offsets(lengths))
+    return rows._replace(ratings=spread, users=np.where(known, users, VISITOR))
 
 
 def _predictions(data: Dataset, method: Method, users: Array, items: Array) -> Array:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from math import isfinite, isnan, nan
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,7 @@ def history_of(
                 raise
     users = np.array([position], np.int32)
     if position == VISITOR:
-        times = None if data.ratings.built_times is None else np.empty(0)
-        stored = Histories(CSR.empty(1, len(data.items)), times, users)
+        stored = data.ratings.as_built.regrouped(np.zeros(2, np.int64), users[:0], users)
     else:
         stored = data.ratings.histories(users)
     if history is None:
@@ -42,9 +41,8 @@ def history_of(
     given = entries(now.ids.history(history), data.ratings.scale is None)
     items, ignored = known_items(data, list(given), fallback or position != VISITOR)
     values = [value for value, at in zip(given.values(), items, strict=True) if at != UNKNOWN]
-    return _followed_by(
-        stored, items[items != UNKNOWN], values, data.ratings.scale is None
-    ), ignored
+    visit = followed_by(stored, items[items != UNKNOWN], values, data.ratings.scale is None)
+    return visit, ignored
 
 
 def known_items(data: Dataset, named: Sequence[str], may_be_none: bool) -> tuple[Array, list[Id]]:
@@ -93,17 +91,19 @@ def _number(item: str, value: Any, events: bool) -> float:
     return number
 
 
-def _followed_by(stored: Histories, items: Array, values: list[float], events: bool) -> Histories:
-    if len(stored.ratings.indices):
-        earlier = dict(
-            zip(stored.ratings.indices.tolist(), stored.ratings.values.tolist(), strict=True)
-        )
-        for at, item in enumerate(items.tolist()):
-            if item in earlier and (events or isnan(values[at])):
-                values[at] = earlier[item] + (values[at] if events else 0)
-        stored = stored.keep(~np.isin(stored.ratings.indices, items))
-    old, times = stored.ratings, stored.times
+def followed_by(stored: Histories, items: Array, given: list[float], events: bool) -> Histories:
+    """A given event's value is both its weight and its count."""
+    old, times, counts, values = stored.ratings, stored.times, stored.counts, np.array(given, float)
+    if len(old.indices) and not events:  # liking an item again leaves its rating as it is
+        rated = old.at(CSR.single(items, values, old.width))
+        values = np.where(np.isnan(values), rated, values)
+        stored = stored.keep(~np.isin(old.indices, items))
+        old, times = stored.ratings, stored.times
     if times is not None:
         times = np.append(times, np.full(len(items), max(time.time(), times.max(initial=0))))
-    ratings = CSR.single(np.append(old.indices, items), np.append(old.values, values), old.width)
-    return Histories(ratings, times, stored.users)
+    if counts is not None:
+        counts = np.concatenate((counts, np.zeros((len(items), counts.shape[1]), np.float32)))
+        counts[len(old.indices) :, 0] = values
+    rows = CSR.single(np.append(old.indices, items), np.append(old.values, values), old.width)
+    both = Histories(rows, times, stored.users, counts)
+    return both.merged() if events and len(old.indices) else both

@@ -18,16 +18,16 @@ def recommendations(
     """A list for each history, and which of them are popular items, for an empty history."""
     ratings = histories.ratings
     empty = ratings.indptr[1:] == ratings.indptr[:-1]
+    if request.only_rated:
+        return method.recommend_again(histories, top_k), np.zeros_like(empty)
     banned = CSR.empty(ratings.height, ratings.width) if request.include_rated else ratings
     top_k = TopK(top_k.n, top_k.allowed, top_k.ranks, banned)
     if not np.count_nonzero(empty):
         return method.recommend(histories, top_k), empty
     lists = model.popularity.recommend(histories, top_k)
     if (known := np.flatnonzero(~empty)).size:
-        rest = Histories(ratings.take(known), histories.times, histories.users[known])
-        lists = lists.replaced(
-            known, method.recommend(rest, top_k._replace(banned=banned.take(known)))
-        )
+        rest = method.recommend(histories.take(known), top_k._replace(banned=banned.take(known)))
+        lists = lists.replaced(known, rest)
     return lists, empty
 
 

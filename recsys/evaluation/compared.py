@@ -7,14 +7,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from recsys import kernels
 from recsys.data.dataset import Dataset
 from recsys.engine import batches
 from recsys.errors import InputError
+from recsys.evaluation import baselines
 from recsys.evaluation.metrics import Answers
 from recsys.evaluation.splits import Split
-from recsys.kernels.csr import CSR, Array, TopK
-from recsys.methods import popularity, registry
+from recsys.methods import registry
 from recsys.methods.settings import Settings
 from recsys.progress import Progress
 from recsys.requests import Measure, PredictBatch, RecommendBatch
@@ -23,10 +22,8 @@ from recsys.store.recipe import Recipe
 from recsys.store.training import trained
 from recsys.store.version import Version
 from recsys.tables.id_lists import IdReader
-from recsys.tables.ids import UNKNOWN, Ids
+from recsys.tables.ids import Ids
 from recsys.tables.options import ReadOptions
-
-BASELINE = "popularity"
 
 
 class ComparedMethod(NamedTuple):
@@ -40,8 +37,8 @@ def by_label(
     recipe: Recipe, methods: Iterable[str], settings: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, ComparedMethod]:
     """By label."""
-    chosen = {name: {"method": name} for name in methods if name != BASELINE}
-    for label in settings.keys() & {BASELINE, *chosen}:
+    chosen = {name: {"method": name} for name in methods if name not in baselines.LABELS}
+    for label in settings.keys() & {*baselines.LABELS, *chosen}:
         raise InputError(f"the label {label!r} is taken by a method; give the setting another")
     return {label: _compared(recipe, given) for label, given in {**chosen, **settings}.items()}
 
@@ -77,46 +74,21 @@ def models(
 
 
 def answers(model: Snapshot, compared: ComparedMethod, split: Split, n: int) -> Answers:
-    method, measure = compared.method, compared.measure
-    request = RecommendBatch(
-        _all(split.users), n, method=method, measure=measure, among=_all(split.items)
-    )
-    lists = batches.recommend(request, model)
-    predictions = None
-    if _has_ratings(model.data, split):
-        batch = batches.predict(
-            PredictBatch(split.test[["user", "item"]], method=method, measure=measure), model
-        )
+    how: dict[str, Any] = {"method": compared.method, "measure": compared.measure}
+
+    def lists(users: Ids, **kind: Any) -> pd.DataFrame:
+        request = RecommendBatch(_all(users), n, among=_all(split.items), **how, **kind)
+        parts = (part[["user", "item"]] for part in batches.recommend(request, model))
+        return pd.concat(parts, ignore_index=True)
+
+    new, predictions = lists(split.users), None
+    if split.has_ratings:
+        batch = batches.predict(PredictBatch(split.test[["user", "item"]], **how), model)
         predictions = batch.to_frame()["prediction"].to_numpy()
-    return Answers(
-        pd.concat((part[["user", "item"]] for part in lists), ignore_index=True), predictions
-    )
-
-
-def baseline(data: Dataset, split: Split, n: int) -> Answers:
-    """The most liked items that a user has not rated; as a prediction, an item's mean rating."""
-    liked, offered = popularity.train(data.ratings)["counts"], data.find_items(_all(split.items))
-    rated = data.ratings.by_user.take(data.find_users(_all(split.users)))
-    # The items on offer are the columns, since the model need not know all of them.
-    rated = rated._replace(indices=split.items.positions(data.items.values)[rated.indices])
-    rated = rated.keep(rated.indices != UNKNOWN)._replace(width=len(offered))
-    scores, ranks = np.append(liked, 0)[offered], np.arange(len(offered), dtype=np.int32)
-    top_k = TopK(n, np.ones(len(offered), bool), ranks, rated)
-    by_score, none = np.argsort(-scores, kind="stable").astype(np.int32), CSR.empty(rated.height, 0)
-    best = kernels.top_sums(none, CSR.empty(0, len(offered)), scores, by_score, top_k)
-    lists = {"user": split.users.take(best.entry_rows), "item": split.items.take(best.indices)}
-    means = _mean_ratings(data, split.test["item"]) if _has_ratings(data, split) else None
-    return Answers(pd.DataFrame(lists), means)
-
-
-def _mean_ratings(data: Dataset, items: pd.Series) -> Array:
-    rows = data.ratings.by_user
-    means = pd.Series(rows.values).groupby(rows.indices).mean()
-    return means.reindex(data.find_items(items), fill_value=rows.values.mean()).to_numpy()
-
-
-def _has_ratings(data: Dataset, split: Split) -> bool:
-    return data.ratings.scale is not None and "rating" in split.test
+    if split.repeats.empty:
+        return Answers(new, predictions)
+    repeats = lists(Ids.of(split.repeats["user"]), only_rated=True)
+    return Answers(new, predictions, repeats, lists(split.all_users, include_rated=True))
 
 
 def _all(ids: Ids) -> pd.Series:

@@ -33,7 +33,7 @@ def gather(
         return _of_model(path, options)
     recipe = Recipe().updated(folder, sources, options).configured()
     tables = read_tables(**recipe.all_sources(), options=recipe.read_options, progress=progress)
-    return Inputs(replace(tables, events=None), recipe, tables.summary.lines())
+    return Inputs(tables, recipe, tables.summary.lines())
 
 
 def _of_model(folder: Path, options: Mapping[str, Any]) -> Inputs:
@@ -41,7 +41,7 @@ def _of_model(folder: Path, options: Mapping[str, Any]) -> Inputs:
         now = model.snapshot()
     # A removed user's rows stay in the tables until the next build, but must not be used.
     removed = Forgotten.of(str(now.data.users[user]) for user in now.data.removed_users)
-    tables = replace(removed.erased_from(now.version.tables()), events=None)
+    tables = removed.erased_from(now.version.tables())
     recipe = Recipe(**now.version.record.recipe)
     recipe = replace(recipe, options={**recipe.options, **now.version.record.settings})
     notes = ["the model's live changes are not part of its tables"] if now.last_change else []

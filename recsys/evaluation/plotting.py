@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from recsys.errors import InputError
-from recsys.evaluation.compared import BASELINE
+from recsys.evaluation.baselines import LABELS, POPULARITY
 
 _FORMATS = (".png", ".svg", ".pdf")
 _BLUE, _GREY = "#2a6fb0", "#8a8a8a"
@@ -28,6 +28,8 @@ def plot(table: pd.DataFrame, n: int, title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
     headings = {"ndcg": f"nDCG@{n}", "recall": f"Recall@{n}", "coverage": "Coverage"}
+    if "repeat_ndcg" in table:
+        headings |= {"repeat_ndcg": f"nDCG@{n} of repeats", "mixed_ndcg": f"nDCG@{n} of both"}
     if "rmse" in table and table["rmse"].notna().any():
         headings["rmse"] = "RMSE (lower is better)"
     size = (max(10, 1.5 + 2.6 * len(headings)), 1.5 + 0.42 * len(table))
@@ -37,7 +39,7 @@ def plot(table: pd.DataFrame, n: int, title: str, path: Path) -> None:
         for place, row in enumerate(table.to_dict("records")):
             if pd.isna(row[name]):
                 continue
-            colour = _GREY if row["method"] == BASELINE else _BLUE
+            colour = _GREY if row["method"] in LABELS else _BLUE
             panel.errorbar(row[name], place, xerr=row.get(f"{name}_margin"), fmt="o", color=colour)
             panel.annotate(
                 f"{row[name]:.3f}",
@@ -48,7 +50,7 @@ def plot(table: pd.DataFrame, n: int, title: str, path: Path) -> None:
                 fontsize=8,
                 bbox={"color": "white", "pad": 0},
             )
-            if row["method"] == BASELINE:
+            if row["method"] == POPULARITY:
                 panel.axvline(row[name], color=_GREY, linestyle=":", linewidth=1)
         panel.margins(x=0.15)
         if name != "rmse":

@@ -8,18 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from recsys.data.dataset import Dataset
+from recsys.data.folding import dataset_of
 from recsys.errors import MissingDataError
-from recsys.evaluation import compared
+from recsys.evaluation import baselines, compared
 from recsys.evaluation.inputs import Inputs, gather
-from recsys.evaluation.metrics import Answers, checked_length, score
+from recsys.evaluation.metrics import Answers, checked_length, mean_of, score
 from recsys.evaluation.plotting import plot
-from recsys.evaluation.splits import SEED, Split, make_split
+from recsys.evaluation.splits import PERIODS, SEED, Split, make_splits
 from recsys.methods import registry
 from recsys.progress import Progress, silent
 from recsys.recommender import FolderPath, Setting
 from recsys.requests import Measure, Table
-from recsys.tables.read import read_ratings
+from recsys.tables.read import read_interactions
 
 _NO_LISTS = "it finds nothing to recommend to any user of this split"
 
@@ -27,20 +27,30 @@ _NO_LISTS = "it finds nothing to recommend to any user of this split"
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     table: pd.DataFrame
-    """A row for each method or setting, and last one for popularity."""
+    """A row for each method or setting, then the baselines; over all periods of a forward split."""
     split: Split
+    """Of the latest period, as `answers` are."""
     n: int
     answers: dict[str, Answers]
     skipped: dict[str, str]
     """The methods that cannot run on this data, and why."""
     notes: list[str]
+    periods: list[pd.DataFrame]
+    """Each period's own table, latest first."""
 
     def plot(self, path: FolderPath) -> None:
         """Draw the table, in the format that the file's suffix names."""
-        plot(self.table, self.n, self.split.describe(), Path(path))
+        plot(self.table, self.n, self._title, Path(path))
+
+    @property
+    def _title(self) -> str:
+        count = len(self.periods)
+        return (
+            self.split.describe() if count == 1 else f"forward split: the mean of {count} periods"
+        )
 
     def __repr__(self) -> str:
-        return f"{self.split.describe()}\n{self.table.round(4).to_string(index=False)}"
+        return f"{self._title}\n{self.table.round(4).to_string(index=False)}"
 
 
 def evaluate(
@@ -56,6 +66,7 @@ def evaluate(
     test: Table | None = None,
     relevant_from: float | None = None,
     seed: int = SEED,
+    periods: int = PERIODS,
     progress: Progress = silent,
     **options: Setting,
 ) -> Evaluation:
@@ -69,10 +80,11 @@ def evaluate(
         method: The methods to compare. Without this and `settings`, all that can run.
         settings: Options of a build to compare, by label.
         n: The length of a list.
-        split: What to hide: "time", "random" or "cold".
+        split: What to hide: "forward", "time", "random" or "cold".
         test: Rows of your own to hide and find.
         relevant_from: The lowest rating that counts as liked.
         seed: Of the random and cold splits.
+        periods: How many a forward split has.
         progress: Called with each step's name and the share of it that is done.
         options: Options of a build, which hold for all methods.
     """
@@ -82,26 +94,34 @@ def evaluate(
     if by_default := not methods and not settings:
         methods = [name for name, entry in registry.entries().items() if entry.compared]
     chosen = compared.by_label(inputs.recipe, methods, settings or {})
-    parts = _split(inputs, split, test, relevant_from, seed)
-    data = Dataset.of(parts.history, parts.train.tags, parts.train.items)
+    splits = _splits(inputs, split, test, relevant_from, seed, periods)
 
-    answers, skipped = {}, {}
-    with TemporaryDirectory(prefix="recsys-evaluate-", ignore_cleanup_errors=True) as scratch:
-        for label, model in compared.models(chosen, data, Path(scratch), progress):
-            progress(f"Asking {label}", 0)
-            try:
-                answers[label] = compared.answers(model, chosen[label], parts, n)
-            except MissingDataError as error:
-                if not by_default:
-                    raise
-                skipped[label] = str(error)
-            progress(f"Asking {label}", 1)
-    if by_default:
-        skipped |= {label: _NO_LISTS for label, said in answers.items() if not said.has_lists}
-    answers = {label: answers[label] for label in chosen if label not in skipped}
-    answers[compared.BASELINE] = compared.baseline(data, parts, n)
-    notes = inputs.notes + _notes(inputs, parts)
-    return Evaluation(score(parts, answers, n), parts, n, answers, skipped, notes)
+    skipped: dict[str, str] = {}
+
+    def ask(part: Split) -> dict[str, Answers]:
+        data, answers = dataset_of(part.train, inputs.recipe.read_options), {}
+        running = {label: each for label, each in chosen.items() if label not in skipped}
+        with TemporaryDirectory(prefix="recsys-evaluate-", ignore_cleanup_errors=True) as scratch:
+            for label, model in compared.models(running, data, Path(scratch), progress):
+                progress(f"Asking {label}", 0)
+                try:
+                    answers[label] = compared.answers(model, chosen[label], part, n)
+                except MissingDataError as error:
+                    if not by_default:
+                        raise
+                    skipped[label] = str(error)
+                progress(f"Asking {label}", 1)
+        if by_default and part is splits[0]:
+            skipped.update(
+                {label: _NO_LISTS for label, said in answers.items() if not said.has_lists}
+            )
+        ordered = {label: answers[label] for label in chosen if label not in skipped}
+        return ordered | baselines.answers(data, part, n)
+
+    latest = ask(splits[0])
+    tables = [score(splits[0], latest, n), *(score(part, ask(part), n) for part in splits[1:])]
+    notes = inputs.notes + _notes(inputs, splits)
+    return Evaluation(mean_of(tables), splits[0], n, latest, skipped, notes, tables)
 
 
 def split_data(
@@ -118,24 +138,32 @@ def split_data(
 ) -> Split:
     """The split that `evaluate` makes, on which to train and `score` any other recommender.
 
-    The arguments are those of `evaluate`.
+    The arguments are those of `evaluate`. Of a forward split, this is the latest period.
     """
     inputs = gather(source, {"ratings": ratings, "tags": tags, "items": items}, options, silent)
-    return _split(inputs, split, test, relevant_from, seed)
+    return _splits(inputs, split, test, relevant_from, seed, PERIODS)[0]
 
 
-def _split(
-    inputs: Inputs, kind: str | None, test: Any, relevant_from: float | None, seed: int
-) -> Split:
-    own = None if test is None else read_ratings(test, inputs.recipe.read_options)
-    return make_split(inputs.tables, kind, own, relevant_from, seed)
+def _splits(
+    inputs: Inputs,
+    kind: str | None,
+    test: Any,
+    relevant_from: float | None,
+    seed: int,
+    periods: int,
+) -> list[Split]:
+    options = inputs.recipe.read_options
+    own = None if test is None else read_interactions(test, options)
+    return make_splits(
+        inputs.tables, options.event_weights, kind, own, relevant_from, seed, periods
+    )
 
 
-def _notes(inputs: Inputs, split: Split) -> list[str]:
-    notes = [split.describe()]
+def _notes(inputs: Inputs, splits: list[Split]) -> list[str]:
+    notes, split = [each.describe() for each in splits], splits[0]
     given: pd.DataFrame = inputs.tables.ratings
     if split.kind == "own" and (both := len(given) - len(split.history)):
-        notes.append(f"{both:,} rows share user and item with a test row, and were not trained on")
+        notes.append(f"{both:,} rows are among the test rows too, and were not trained on")
     if split.kind == "cold":
         notes.append("no new item is popular yet, so popularity lists them by id")
     return notes

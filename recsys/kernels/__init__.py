@@ -12,16 +12,17 @@ from recsys.kernels.csr import CSR, TopK
 if TYPE_CHECKING:
     from recsys.kernels.co_rated import compare
     from recsys.kernels.neighbours import nearest
-    from recsys.kernels.products import product, top_sums
+    from recsys.kernels.products import product, product_at, top_sums
     from recsys.kernels.selection import rounded, top
 
 __all__ = ["CSR", "TopK", "in_blocks", "rows_per_block", "thread_count"]
-__all__ += ["compare", "nearest", "product", "rounded", "top", "top_sums"]
+__all__ += ["compare", "nearest", "product", "product_at", "rounded", "top", "top_sums"]
 
 _MODULES = {
     "compare": "co_rated",
     "nearest": "neighbours",
     "product": "products",
+    "product_at": "products",
     "rounded": "selection",
     "top": "selection",
     "top_sums": "products",

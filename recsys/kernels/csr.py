@@ -136,11 +136,15 @@ class CSR(NamedTuple):
     def take(self, rows: Array) -> CSR:
         if len(rows) == 1:
             return self.block(slice(int(rows[0]), int(rows[0]) + 1))
+        indptr, entries = self.entries_of(rows)
+        return CSR(indptr, self.indices[entries], self.values[entries], self.width)
+
+    def entries_of(self, rows: Array) -> tuple[Array, Array]:
+        """The offsets of a matrix of these rows, and where its entries are in this one."""
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
         indptr = offsets(lengths)
-        entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
-        return CSR(indptr, self.indices[entries], self.values[entries], self.width)
+        return indptr, np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
 
     def columns(self, kept: Array) -> CSR:
         """Only some columns, numbered anew in their order."""

@@ -91,6 +91,27 @@ def _product(
         result.indptr[row + 1] = count
 
 
+def product_at(left: CSR, right: CSR, wanted: CSR) -> Array:
+    """`left @ right` at the entries of `wanted`, which are distinct in each row."""
+    return _product_at(left, right, wanted, scratch("places", wanted.width, np.int64))
+
+
+@compiled
+def _product_at(left: CSR, right: CSR, wanted: CSR, places: Array) -> Array:
+    sums = np.zeros(len(wanted.indices) + 1)  # the first takes all that is not wanted
+    for row in range(len(left.indptr) - 1):
+        for entry in range(wanted.indptr[row], wanted.indptr[row + 1]):
+            places[wanted.indices[entry]] = entry + 1
+        for entry in range(left.indptr[row], left.indptr[row + 1]):
+            source, weight = left.indices[entry], left.values[entry]
+            if weight != 0:
+                for at in range(index(right.indptr[source]), index(right.indptr[source + 1])):
+                    sums[index(places[np.uint32(right.indices[at])])] += weight * right.values[at]
+        for entry in range(wanted.indptr[row], wanted.indptr[row + 1]):
+            places[wanted.indices[entry]] = 0
+    return sums[1:]
+
+
 def top_sums(
     left: CSR,
     right: CSR,
@@ -171,7 +192,7 @@ def _top_sums(
             _offer_everything(prior, sums, best, floor)
         else:
             for entry in range(left.indptr[row], left.indptr[row + 1]):
-                if left.indices[entry] < height:
+                if left.indices[entry] < height and left.values[entry] != 0:
                     floor = _offer_row(right, left.indices[entry], prior, sums, best, floor)
             if extra is not None:
                 _offer_row(extra, row, prior, sums, best, floor)

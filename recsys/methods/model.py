@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from recsys.data.dataset import Dataset, Saved
 from recsys.errors import AccessError, InputError, MissingDataError
 from recsys.index.on_demand import IndexOnDemand
+from recsys.kernels.csr import Array
 from recsys.methods import registry
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.popularity import CROWD, Popularity
@@ -106,6 +108,11 @@ class Model:
     def popularity(self) -> Popularity:
         saved, least = self.trained["popularity"], CROWD if self.public else 0
         return self.once(("popularity", least), lambda: Popularity(saved, self.data.items, least))
+
+    @property
+    def live_popularity(self) -> Array:
+        count = partial(self.popularity.live, self.data.ratings)
+        return self.once(("live popularity", self.public), count, static=False)
 
     def _load(self, entry: Entry, load: Callable[..., Made], measure: Measure | None) -> Made:
         def make() -> Made:

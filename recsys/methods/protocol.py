@@ -36,7 +36,21 @@ class Method(ABC):
 
     @abstractmethod
     def recommend(self, histories: Histories, top_k: TopK) -> CSR:
-        """A ranked list for each history."""
+        """A ranked list for each history. `top_k` bans all of a history's items, or none."""
+
+    def recommend_again(self, histories: Histories, top_k: TopK) -> CSR:
+        """A ranked list of each history's own items."""
+
+        def own(history: Histories) -> CSR:
+            items, allowed = history.ratings.indices, np.zeros_like(top_k.allowed)
+            allowed[items] = top_k.allowed[items]
+            if not allowed.any():
+                return nothing
+            return self.recommend(history, TopK(top_k.n, allowed, top_k.ranks, nothing))
+
+        nothing, rows = CSR.empty(1, len(top_k.allowed)), range(len(histories.users))
+        lists = (own(histories.block(slice(row, row + 1))) for row in rows)
+        return CSR.stack([nothing.block(slice(0, 0)), *lists])
 
     @abstractmethod
     def explain(self, history: Histories, item: int) -> Reasons:

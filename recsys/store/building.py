@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from recsys.data.dataset import Dataset
-from recsys.data.folding import with_items, with_ratings
+from recsys.data.folding import dataset_of
 from recsys.errors import InputError, ModelError
 from recsys.progress import Progress
 from recsys.store import files, takeover
@@ -23,7 +23,7 @@ from recsys.store.reading import Export, read_export
 from recsys.store.recipe import Recipe
 from recsys.store.scrubbing import scrubbed_copy
 from recsys.store.training import save, trained
-from recsys.store.version import FORMAT_VERSION, TABLES, Record, Version, save_tables
+from recsys.store.version import FORMAT_VERSION, OF_EVENTS, TABLES, Record, Version, save_tables
 from recsys.tables.ids import Ids
 from recsys.tables.model import Summary, Tables
 from recsys.tables.options import ReadOptions
@@ -100,7 +100,7 @@ def _replace(
     del exports
 
     path = folder.new_version_path()
-    save_tables(path, {name: getattr(tables, name) for name in (*TABLES, "events")})
+    save_tables(path, {name: getattr(tables, name) for name in (*TABLES, *OF_EVENTS)})
     ledger.save(path)
     data = _dataset(tables, ledger, options, continued)
     save(path, trained(path, data, recipe.settings, request.progress), request.progress)
@@ -132,28 +132,19 @@ def _replace(
 def _dataset(
     tables: Tables, ledger: Ledger, options: ReadOptions, continued: Version | None
 ) -> Dataset:
-    kinds = ledger.ratings["kind"]
-    if tables.ratings is not None:
-        events = "weight" in tables.ratings
-    else:
-        events = options.events or kinds[kinds != "remove_rating"][:1].tolist() == ["event"]
-    live = ledger.ratings[kinds != ("rating" if events else "event")]
-    data = Dataset.of(with_ratings(tables.ratings, live), tables.tags, tables.items, events)
-    if "tags" in tables.summary.files and tables.summary.listed_tags:
-        data = data.with_column_tags(tables.tags_by_source()[1])
-    data = with_items(data, ledger.items)
-
+    data = dataset_of(tables, options, ledger.ratings, ledger.items)
     earlier: Mapping[str, Any] = {}
     with suppress(ModelError):
         earlier = continued.load("data") if continued else {}
     exported = tables.summary.files.get("events")
-    types = {*live["type"].dropna(), *(exported.event_types if exported else ())}
+    live = () if data.ratings.scale else ledger.ratings["type"].dropna()
+    types = {*live, *(exported.event_types if exported else ())}
     types |= {*(earlier.get("event_types") or ())}
 
     def as_given(ids: Ids, name: str, were_integers: bool) -> Ids:
         """Integers stay integers, even when a text id has joined them."""
-        given = (tables.ratings,) if name == "user" else (tables.ratings, tables.tags, tables.items)
-        columns = [table[name] for table in given if table is not None]
+        of_items = (tables.tags, tables.items, tables.guests) if name == "item" else ()
+        columns = [table[name] for table in (tables.ratings, *of_items) if table is not None]
         return Ids(ids.built, ids.integers or were_integers or Ids.of(*columns).integers)
 
     integer_users, integer_items = earlier.get("integer_ids", (False, False))

@@ -1,4 +1,4 @@
-"""What a version of format 1 lacks, worked out from what it has. Its next rebuild is format 2."""
+"""What a version of format 1 lacks and format 2 has, worked out from what it has."""
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,8 @@ _PARAMETERS = {
     "drift_shrinkage": 2.0,
     "most_neighbours": 200,
     "fewest_neighbours": 20,
+    "to_rated": 1.5,
+    "to_unrated": 0.75,
     "table_budget": 20_000_000,
 }
 

@@ -15,18 +15,22 @@ from recsys.methods import Model
 from recsys.query.public import private_columns
 from recsys.store.folder import Folder
 from recsys.store.log import Log
-from recsys.store.version import Version
+from recsys.store.version import FORMAT_VERSION, Version
 from recsys.tables.id_lists import IdReader
 
 
 def loaded(version: Version) -> tuple[Dataset, dict[str, Saved]]:
     """A version's data, and its other arrays by part."""
     parts = {part: version.load(part) for part in version.parts}
-    if version.record.format == 1:
-        from recsys.store import format_1
+    data = parts.pop("data")
+    if version.record.format == FORMAT_VERSION:
+        return Dataset.from_saved(data), parts
+    from recsys.store import format_1, format_2
 
-        return format_1.dataset(version, parts.pop("data")), format_1.trained(parts)
-    return Dataset.from_saved(parts.pop("data")), parts
+    data = {**format_2.DATA, **data}
+    if version.record.format == 1:
+        return format_1.dataset(version, data), format_2.trained(format_1.trained(parts))
+    return Dataset.from_saved(data), format_2.trained(parts)
 
 
 @dataclass(frozen=True)

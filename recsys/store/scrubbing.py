@@ -52,7 +52,9 @@ def _without_ratings(data: Dataset, gone: Forgotten) -> Dataset:
     everyone = pd.DataFrame({"user": data.users.built.to_pandas()})
     staying = np.flatnonzero(~gone.rows_in(everyone)).astype(np.int32)
     rows = data.ratings.histories(staying)
-    ratings = replace(data.ratings, built=rows.ratings, built_times=rows.times)
+    ratings = replace(
+        data.ratings, built=rows.ratings, built_times=rows.times, built_counts=rows.counts
+    )
     users = Ids(data.users.built.take(staying), data.users.integers)
     return replace(data, users=users, ratings=ratings)
 

@@ -19,7 +19,8 @@ from recsys.tables.model import FileSummary, Summary, Tables
 
 RECORD = "version.json"
 TABLES = ("ratings", "tags", "items")
-FORMAT_VERSION = 2
+OF_EVENTS = ("events", "guests")
+FORMAT_VERSION = 3
 EVENT_KEYS = "event_keys"
 """The part of a version's arrays by which `update` knows an event that is sent again."""
 
@@ -135,7 +136,7 @@ class Version:
     def tables(self) -> Tables:
         """The sources as they were read, without live changes."""
         ratings, tags, items = map(self.table, TABLES)
-        return Tables(ratings, tags, items, self.summary, self.table("events"))
+        return Tables(ratings, tags, items, self.summary, *map(self.table, OF_EVENTS))
 
 
 def save_tables(path: Path, tables: Mapping[str, pd.DataFrame | None]) -> None:

@@ -26,6 +26,8 @@ _USUAL = {
     "event": "event eventtype eventname action interaction interactiontype behavior behaviour",
     "time": "timestamp time datetime date ts eventtime ratedat orderedat orderdate purchasedat "
     "purchasedate invoicedate reviewdate unixreviewtime createdat created updatedat",
+    "order": f"{_ids('session visit order invoice transaction basket cart')} session "
+    "invoiceno invoicenumber invoice orderno ordernumber",
     "tag": "tag tags keyword keywords genre genres",
     "title": "title name productname producttitle itemname itemtitle movietitle booktitle",
 }
@@ -85,7 +87,7 @@ class Layout:
 RATINGS = Layout(
     "ratings",
     ("user", "item"),
-    ("rating", "count", "event", "time"),
+    ("rating", "count", "event", "time", "order"),
     (("user", "item"), ("user", "item", "rating"), ("user", "item", "rating", "time")),
     {"item": f"{CODES} {_THINGS} title"},
 )

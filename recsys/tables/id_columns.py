@@ -52,6 +52,9 @@ def ids(sheet: Sheet, role: str, blank_ok: bool = False) -> IdCells:
     refuse(matches(values, _ROUNDED), "{} lost digits as a float; export ids as text")
     if sheet.grid.untyped:
         whole = matches(values, _WHOLE)
+        if blank_ok and whole.sum() >= _ENOUGH_TO_TELL:  # as databases write a blank
+            missing = matches(values, _PLACEHOLDER)
+            usable[missing & (whole | missing)[usable].all()] = False
         for bad, problem in _damaged_numbers(values, whole & usable, ~whole & usable):
             refuse(bad, problem)
         if whole[usable].all():

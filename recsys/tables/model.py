@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 Ending = Literal["line break", "full row", "short row"]
 """What a CSV file ends with."""
 
+_MANY_REPEATS = 0.1
+
 
 @dataclass
 class FileSummary:
@@ -25,6 +27,8 @@ class FileSummary:
     """Rows that a later one replaced or, for events, that were added to another."""
     ending: Ending | None = None
     event_types: list[str] = field(default_factory=list)
+    guests: int = 0
+    """Rows with an order and no user."""
 
 
 @dataclass
@@ -45,6 +49,11 @@ class Summary:
 
     def lines(self) -> list[str]:
         lines = [_describe(table, file) for table, file in self.files.items()]
+        if (events := self.files.get("events")) and events.repeats >= _MANY_REPEATS * events.rows:
+            lines.append(
+                f"{events.repeats / events.rows:.0%} of the events are repeats, which lists leave "
+                'out; --include-rated mixes them in, and --only-rated is "buy again"'
+            )
         if self.items_outside:
             lines.append(f"not in the items file, so not recommended: {self.items_outside:,} items")
         if self.changes_taken_over or self.changes_kept:
@@ -63,6 +72,8 @@ def _describe(table: str, file: FileSummary) -> str:
     if file.repeats:
         fate = "added up" if table == "events" else "replaced by the latest"
         line += f"; {file.repeats:,} repeated, {fate}"
+    if file.guests:
+        line += f"; {file.guests:,} by guests"
     return line + (f"; {file.skipped:,} skipped" if file.skipped else "")
 
 
@@ -82,7 +93,16 @@ class Tables:
     """One row per `item`, with `title` if there is one, and its other columns."""
     summary: Summary = field(default_factory=Summary)
     events: pd.DataFrame | None = None
-    """Events a row each, with `count` and maybe `type`; None if `ratings` tells as much."""
+    """Events a row each, with `count`, maybe `type`, and maybe a number for their `order` (-1 for
+    none); None if `ratings` tells as much."""
+    guests: pd.DataFrame | None = None
+    """Likewise, the events that have an `order` and no `user`."""
+
+    def event_rows(self) -> pd.DataFrame | None:
+        """`events`, also where `ratings` stands for them."""
+        if self.events is None and self.ratings is not None and "weight" in self.ratings:
+            return self.ratings.rename(columns={"weight": "count"})
+        return self.events
 
     def tags_by_source(self) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
         """The tags of the tags file, and those of the items file."""

@@ -26,6 +26,9 @@ class ReadOptions(BaseModel):
     event_column: str | None = Field(
         default=None, description="The column of event types, such as view or purchase."
     )
+    order_column: str | None = Field(
+        default=None, description="The column that names each event's order or session."
+    )
     event_weights: dict[str, _Weight] = Field(
         default={}, description="The weight of each event type; 0 leaves a type out."
     )

@@ -15,11 +15,11 @@ from recsys.errors import InputError
 from recsys.tables.cells import Floats, distinct, numbers, texts
 from recsys.tables.chunks import converted, in_threads, shares
 from recsys.tables.columns import named
-from recsys.tables.id_columns import id_column, ids
-from recsys.tables.model import FileSummary
+from recsys.tables.id_columns import IdCells, id_column, ids
+from recsys.tables.model import FileSummary, Tables
 from recsys.tables.scale import is_pile_below_scale, plausible_range, usual_range
 from recsys.tables.schema import plain
-from recsys.tables.sheet import Mask, Sheet, is_blank, shown
+from recsys.tables.sheet import Mask, Sheet, as_mask, is_blank, shown
 from recsys.tables.times import seconds
 
 _CATEGORIES_FROM_ROWS = 1_000_000
@@ -29,48 +29,72 @@ _NO_RATING = re.compile(
 )
 
 
-def ratings_table(sheet: Sheet) -> tuple[pd.DataFrame, pd.DataFrame | None, FileSummary]:
-    """`Tables.ratings`, `Tables.events`, and the summary."""
-    rows = interactions(sheet, skip_wild=True)
-    events = None if "rating" in rows else rows
-    if events is not None:
-        weights = event_weights(events, sheet.options.event_weights)
-        rows = events.drop(columns="type", errors="ignore").assign(count=weights)
-        rows = rows.rename(columns={"count": "weight"})
-        rows = rows if weights.all() else _only(rows, weights != 0)
-    merged = merge_repeats(rows)
-    summary = sheet.summary(repeats=len(rows) - len(merged))
-    if events is None:
-        return merged, None, summary
+def ratings_table(sheet: Sheet) -> tuple[Tables, FileSummary]:
+    """The `ratings`, `events` and `guests` of an export."""
+    rows, guests = interactions(sheet, of_export=True)
+    if "rating" in rows:
+        ratings = merge_repeats(rows)
+        return Tables(ratings), sheet.summary(repeats=len(rows) - len(ratings))
+    counted = weighted(rows, sheet.options.event_weights)
+    merged = added_up(counted)
+    summary = sheet.summary(repeats=len(counted) - len(merged))
+    summary.guests = 0 if guests is None else len(guests)
     if (undone := merged["weight"] <= 0).any():
         sheet.warn(f"left out {undone.sum():,} pairs of user and item that add up to 0 or less")
         merged = _only(merged, ~undone.to_numpy())
-    if "type" not in events:
-        return merged, events if len(merged) < len(events) else None, summary
-    summary.event_types = sorted(events["type"].unique())
+    if "type" in rows:
+        present = (each["type"].unique() for each in (rows, guests) if each is not None)
+        summary.event_types = sorted(set().union(*present))
     if len(summary.event_types) > 1 and not sheet.options.event_weights:
         listed = ", ".join(map(shown, summary.event_types[:8]))
-        sheet.warn(f"the events {listed} all weigh the same; --event-weights sets them apart")
-    return merged, events, summary
+        sheet.warn(f"the events {listed} all count as interest; --event-weights can leave some out")
+    tell_more = "type" in rows or "order" in rows or len(merged) < len(rows)
+    return Tables(merged, events=rows if tell_more else None, guests=guests), summary
 
 
-def interactions(sheet: Sheet, skip_wild: bool = False) -> pd.DataFrame:
-    """The rows that are not left out: `user`, `item`, `rating` or `count`, `type`, `timestamp`."""
+def interactions(sheet: Sheet, of_export: bool = False) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The rows that are not left out, and apart from them an export's rows by guests.
+
+    They have `user`, `item`, `rating` or `count`, and maybe `type`, `timestamp` and `order`.
+    """
     _choose_kind(sheet)
-    users, items = ids(sheet, "user"), ids(sheet, "item")
+    takes_guests = of_export and "order" in sheet
+    users, items = ids(sheet, "user", blank_ok=takes_guests), ids(sheet, "item")
     values: dict[str, Any] = {"rating": _ratings(sheet)} if "rating" in sheet else _events(sheet)
     if "time" in sheet:
         values["timestamp"] = seconds(sheet, sheet.name("time"), sheet["time"])
         problem = f"the {sheet.name('time')} {{}} is not a date or time"
         sheet.refuse(~np.isfinite(values["timestamp"]), problem, sheet["time"])
-    if skip_wild and "rating" in sheet:
+    if of_export and "rating" in sheet:
         _skip_wild(sheet, values["rating"])
-    kept = ~sheet.left_out
-    if not kept.all():
-        values = {name: column[kept] for name, column in values.items()}
-    large = len(kept) >= _CATEGORIES_FROM_ROWS
-    pairs = {"user": id_column(users, kept, large), "item": id_column(items, kept, large)}
-    return pd.DataFrame(pairs | values, copy=False)
+    by_guest = np.zeros(len(sheet.left_out), bool)
+    if takes_guests:
+        values["order"] = _orders(sheet)
+        by_guest = by_guest if isinstance(users, np.ndarray) else as_mask(users.is_null())
+        problem = f"the user is blank, and so is the {sheet.name('order')}"
+        sheet.refuse(by_guest & (values["order"] < 0), problem)
+
+    def table(kept: Mask, **named: IdCells) -> pd.DataFrame:
+        large = len(kept) >= _CATEGORIES_FROM_ROWS
+        columns = {role: id_column(cells, kept, large) for role, cells in named.items()}
+        rest = values if kept.all() else {name: column[kept] for name, column in values.items()}
+        return pd.DataFrame(columns | rest, copy=False)
+
+    by_guest = by_guest & ~sheet.left_out
+    rows = table(~sheet.left_out & ~by_guest, user=users, item=items)
+    return rows, table(by_guest, item=items) if by_guest.any() else None
+
+
+def weighted(events: pd.DataFrame, by_type: Mapping[str, float]) -> pd.DataFrame:
+    """Events with a `weight` in place of their `count`, and without those that weigh nothing."""
+    weights = event_weights(events, by_type)
+    rows = events.assign(count=weights).rename(columns={"count": "weight"})
+    return rows if weights.all() else _only(rows, weights != 0)
+
+
+def added_up(events: pd.DataFrame) -> pd.DataFrame:
+    """Weighted events as one row per user and item."""
+    return merge_repeats(events.drop(columns=["type", "order"], errors="ignore"))
 
 
 def event_type(written: str) -> str:
@@ -96,8 +120,8 @@ def _choose_kind(sheet: Sheet) -> None:
     if options.events or (weighed and ("count" in sheet or "event" in sheet)):
         sheet.roles.pop("rating", None)
     elif "rating" in sheet:
-        sheet.roles.pop("count", None)
-        sheet.roles.pop("event", None)
+        for role in ("count", "event", "order"):
+            sheet.roles.pop(role, None)
     elif "count" not in sheet and "event" not in sheet and not named("rating", options):
         _refuse_unnamed_ratings(sheet)
 
@@ -161,6 +185,12 @@ def _events(sheet: Sheet) -> dict[str, Any]:
         problem = "the event {} has no weight in --event-weights, where 0 leaves it out"
         sheet.refuse(~types.isin(weighed), problem, sheet["event"])
     return {"count": counts, "type": types}
+
+
+def _orders(sheet: Sheet) -> NDArray[np.int32]:
+    """A number for each order or session, and -1 for a blank."""
+    written, rows = distinct(sheet["order"])
+    return np.where(is_blank(written)[rows], -1, rows).astype(np.int32)
 
 
 def _codes(column: pd.Series) -> NDArray[np.int64]:

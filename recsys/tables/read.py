@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -53,9 +54,11 @@ def read_tables(
         _check_options(list(sheets.values()), options)
     progress("Reading", 0.5)
 
-    summary, tables, listed_tags, events = Summary(), {}, None, None
+    summary, listed_tags, activity = Summary(), None, Tables()
+    tables: dict[str, Any] = {}
     if sheet := sheets.get("ratings"):
-        tables["ratings"], events, read = ratings_table(sheet)
+        activity, read = ratings_table(sheet)
+        tables["ratings"] = activity.ratings
         summary.files["ratings" if "rating" in sheet else "events"] = read
     if sheet := sheets.get("tags"):
         tables["tags"] = tags_table(sheet)
@@ -66,14 +69,15 @@ def read_tables(
         if sheet.grid.ending == "short row":
             sheet.warn(f"{sheet.grid.source} ends in the middle of a row; was it cut short?")
         summary.warnings += sheet.grid.warnings
-        if tables[name].empty and (name != "tags" or len(sheets) == 1):
+        by_guests = name == "ratings" and activity.guests is not None
+        if tables[name].empty and not by_guests and (name != "tags" or len(sheets) == 1):
             raise InputError(f"{sheet.grid.source} has no rows that can be used")
     if earlier is not None:
         own_tags, earlier_listed = earlier.tags_by_source()
         for name in keep:
             tables[name] = own_tags if name == "tags" else getattr(earlier, name)
         listed_tags = earlier_listed if "items" in keep else listed_tags
-        events = earlier.events if "ratings" in keep else events
+        activity = earlier if "ratings" in keep else activity
         summary.files |= {
             name: file
             for name, file in earlier.summary.files.items()
@@ -83,11 +87,11 @@ def read_tables(
     summary.listed_tags = 0 if listed_tags is None else len(listed_tags)
     progress("Reading", 1)
     all_tags = _joined_tags(tables.get("tags"), listed_tags)
-    return Tables(tables.get("ratings"), all_tags, tables.get("items"), summary, events)
+    return replace(activity, tags=all_tags, items=tables.get("items"), summary=summary)
 
 
-def read_ratings(source: Source, options: ReadOptions = DEFAULTS) -> pd.DataFrame:
-    """Ratings or events alone, as `Tables.ratings`."""
+def read_interactions(source: Source, options: ReadOptions = DEFAULTS) -> Tables:
+    """Ratings or events alone."""
     return ratings_table(open_sheet(source, RATINGS, options))[0]
 
 

@@ -27,6 +27,7 @@ _COSTS: dict[type, Cost] = {
     requests.Recommend: "instant",
     requests.Predict: "instant",
     requests.Explain: "light",
+    requests.Popular: "search",
     requests.Search: "search",
     requests.Find: "long query",
     requests.Update: "write",

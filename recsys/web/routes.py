@@ -42,6 +42,8 @@ ROUTES = [
         ("POST /similar", requests.Similar, responses.page),
         ("POST /predictions", requests.Predict, responses.prediction),
         ("POST /explanations", requests.Explain, responses.explanation),
+        ("GET /popular", requests.Popular, responses.page),
+        ("POST /popular", requests.Popular, responses.page),
         ("GET /search", requests.Search, responses.page),
         ("POST /search", requests.Search, responses.page),
         ("GET /find", requests.Find, responses.found),

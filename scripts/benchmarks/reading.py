@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time `read_ratings` against pandas' pyarrow reader on one large generated CSV file.
+"""Time `read_interactions` against pandas' pyarrow reader on one large generated CSV file.
 
 pandas only parses. recsys also checks every id, rating and time, and merges repeated pairs.
 Each run has a fresh process, and the two readers take turns.
@@ -23,7 +23,7 @@ import pyarrow.csv
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from recsys.tables.read import read_ratings
+from recsys.tables.read import read_interactions
 
 ORDERS = {
     "sorted": "by user and item, as MovieLens is",
@@ -62,7 +62,7 @@ def write_ratings(path: Path, rows: int, order: str) -> None:
 def measure(reader: str, path: Path) -> tuple[float, float]:
     """Seconds, and the peak of memory in GiB."""
     start = time.perf_counter()
-    read_ratings(path) if reader == "recsys" else pd.read_csv(path, engine="pyarrow")
+    read_interactions(path) if reader == "recsys" else pd.read_csv(path, engine="pyarrow")
     seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds, peak / 2 ** (30 if sys.platform == "darwin" else 20)

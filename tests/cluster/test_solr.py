@@ -29,6 +29,7 @@ from recsys.errors import (
     UnknownIdError,
 )
 from scripts.benchmarks.local_solr import LocalSolr
+from tests import grocer
 from tests.web.test_http_privacy import SECRETS, TWIN, with_secrets
 
 pytestmark = pytest.mark.slow
@@ -98,6 +99,24 @@ def assert_same(both, verb, *arguments, n=10, **options):
     same_items = longer.set_index("item").loc[found["item"]].reset_index()
     pd.testing.assert_frame_equal(found, same_items.astype(expected.dtypes), rtol=0, atol=TOLERANCE)
     return found["item"].tolist() == expected["item"].tolist()
+
+
+def test_repeats_and_trends_are_the_embedded_ones(solr, tmp_path):
+    orders = grocer.orders()
+    orders = orders.assign(
+        quantity=1 + orders.index % 7, event=np.where(orders.index % 3, "a", "b")
+    )
+    both = published(solr, Recommender.build(tmp_path, ratings=orders), "grocer", 1, 1)
+    public = Recommender.open(tmp_path)
+    public.snapshot = public.snapshot().public
+    for pair in (both, (public, both[1].public())):
+        assert_same(pair, "popular", exclude=[grocer.SUMMER])
+        for user in range(5):
+            history = orders["item"][orders["user"] == user].tolist() if user else []
+            for options in ({}, {"include_rated": True}, {"only_rated": True}):
+                assert_same(pair, "recommend", history=history, exclude=history[:1], **options)
+    with pytest.raises(MissingDataError, match="with days"):
+        both[1].popular(days=7)
 
 
 def collections(solr, alias):

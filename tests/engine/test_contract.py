@@ -185,11 +185,21 @@ def test_a_visitor_is_served_like_a_user(films, method):
 
 
 def test_fallbacks_are_marked(films, method):
-    fans = RATINGS[RATINGS["rating"] >= RATINGS["rating"].mean()].groupby("item").size()
     popular = films.recommend(history=[], **method)
-    assert popular["score"].tolist() == fans.nlargest(10).tolist()
+    same(popular.drop(columns="fallback"), films.popular())
     assert popular["fallback"].all()
     same(films.recommend("nobody", fallback=True, **method), popular)
+
+
+def test_only_rated_is_the_historys_part_of_the_whole_list(films, method):
+    own = RATINGS["item"][RATINGS["user"] == USER]
+    expected = films.recommend(USER, 5, include_rated=True, among=own, where="-comedy", **method)
+    same(films.recommend(USER, 5, only_rated=True, where="-comedy", **method), expected)
+    batch = films.recommend_batch(
+        ["nobody", USER], 5, only_rated=True, fallback=True, where="-comedy", **method
+    )
+    assert batch.to_frame()["item"].tolist() == expected["item"].tolist()
+    assert films.recommend(history=[], only_rated=True, **method).empty
 
 
 def test_a_batch_answers_what_it_can(films, method):

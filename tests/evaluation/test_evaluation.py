@@ -18,6 +18,7 @@ from recsys.evaluation import Answers, evaluate, score, split_data
 
 PAIR = ["user", "item"]
 METHODS = ["hybrid", "mlt", "term-vectors", "user-user", "item-ratings", "slope-one"]
+BASELINES = ["recent best sellers", "popularity"]
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,8 @@ def reference(request, shared_path, tmp_path_factory):
 @pytest.mark.parametrize(("kind", "name"), [(None, "warm"), ("cold", "cold")])
 def test_splits_and_figures_are_the_yardsticks(shared_path, reference, tmp_path, kind, name):
     data, folder = reference[0], reference[1] / name
+    if kind is None and data.name == "ml-latest-small":
+        kind = "time"
     result = evaluate(data, split=kind, method="mlt")
     split, figures = result.split, result.table.set_index("method")
 
@@ -115,12 +118,12 @@ def test_the_time_split_hides_each_users_last_fifth(times):
         own = sorted((time, item) for (who, item), time in times.items() if who == user)
         if len(own) >= 5:
             expected |= {(user, item) for _, item in own[-len(own) // 5 :]}
-    split = split_data(ratings=table)
+    split = split_data(ratings=table, split="time")
     assert pairs(split.test) == expected
     assert pairs(split.history) == set(times) - expected
 
 
-@pytest.mark.parametrize("kind", ["time", "random", "cold"])
+@pytest.mark.parametrize("kind", ["forward", "time", "random", "cold"])
 def test_nothing_hidden_changes_an_answer(ratings, tags, kind):
     """Hidden rows get other stars, and their users tag them with their own names."""
     hidden = split_data(ratings=ratings, tags=tags, split=kind).test
@@ -145,7 +148,7 @@ def test_answers_are_those_of_a_model_built_on_the_training_part(ratings, tags, 
     }
     result = evaluate(ratings=ratings, tags=tags, settings=settings, n=4)
     split = result.split
-    assert result.table["method"].tolist() == [*settings, "popularity"]
+    assert result.table["method"].tolist() == [*settings, *BASELINES]
     for label, options in settings.items():
         model = Recommender.build(tmp_path / label, ratings=split.history, tags=tags, **options)
         lists = model.recommend_batch(split.users.values.to_pylist(), 4).to_frame()
@@ -200,13 +203,13 @@ def test_rmse_is_compared_on_the_rows_that_all_answered(small):
 
 
 def test_the_rmse_margin_matches_a_bootstrap_over_users():
-    result = evaluate(sample_folder(), method="popularity")
+    result = evaluate(sample_folder(), method="popularity", split="time")
     test = result.split.test
     squares = (test["rating"] - result.answers["popularity"].predictions) ** 2
     sums, sizes = squares.groupby(test["user"]).agg(["sum", "size"]).to_numpy().T
     picks = np.random.default_rng(0).integers(len(sums), size=(4000, len(sums)))
     low, high = np.percentile(np.sqrt(sums[picks].sum(1) / sizes[picks].sum(1)), [2.5, 97.5])
-    assert result.table["rmse_margin"][0] == pytest.approx((high - low) / 2, rel=0.05)
+    assert result.table["rmse_margin"].iloc[-1] == pytest.approx((high - low) / 2, rel=0.05)
 
 
 @pytest.mark.parametrize("lists", ["a:x a:x", "a:unheard"])
@@ -245,7 +248,7 @@ def test_methods_that_cannot_run_are_skipped_unless_named(ratings, tags):
     result = evaluate(ratings=ratings)
     assert list(result.skipped) == ["mlt", "term-vectors"]
     assert "tags" in result.skipped["mlt"]
-    assert result.table["method"].tolist() == ["hybrid", *METHODS[3:], "popularity"]
+    assert result.table["method"].tolist() == ["hybrid", *METHODS[3:], *BASELINES]
     assert list(evaluate(ratings=ratings, tags=tags, split="cold").skipped) == METHODS[3:]
     with pytest.raises(MissingDataError, match="tags"):
         evaluate(ratings=ratings, method="mlt")
@@ -286,7 +289,7 @@ def test_the_command_gives_a_table_json_and_a_plot(cli, tmp_path):
     result = cli(*asked, "--plot", tmp_path / "plot.svg")
     first = records[0]
     assert f"{first['ndcg']:.4f} ±{first['ndcg_margin']:.4f}" in result.out
-    assert "time split" in result.err
+    assert "forward split" in result.err
     picture = (tmp_path / "plot.svg").read_text()
     assert all(text in picture for text in (r"$\wide$", "popularity", f"{first['rmse']:.3f}"))
 
@@ -305,6 +308,7 @@ def test_the_command_gives_a_table_json_and_a_plot(cli, tmp_path):
         (["--test", sample_folder() / "ratings.csv"], "nothing to train on"),
         (["--relevant-from", "6"], "nothing to find"),
         (["-n", "0"], "at least 1"),
+        (["--periods", "0"], "periods"),
         (["--seed", "-1"], "seed"),
         (["--plot", "plot.doc"], ".png"),
     ],
@@ -320,7 +324,8 @@ def test_data_that_cannot_be_split_names_its_cause(ratings, tags):
         "no ratings or events": {"tags": tags},
         "no times": {"ratings": ratings.drop(columns="timestamp"), "split": "time"},
         "needs tags": {"ratings": ratings, "split": "cold"},
-        "no user has 5 rows": {"ratings": ratings.groupby("user").head(4)},
+        "no user has 5 rows": {"ratings": ratings.groupby("user").head(4), "split": "time"},
+        "needs dates": {"ratings": ratings.drop(columns="timestamp"), "split": "forward"},
     }.items():
         with pytest.raises((InputError, MissingDataError), match=cause):
             evaluate(**sources)

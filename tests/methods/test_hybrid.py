@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recsys import Recommender
+from recsys.data.ratings import Histories
 from recsys.errors import MissingDataError
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid import regression, training
@@ -167,11 +168,12 @@ def test_a_retagged_item_keeps_its_fans(own_model):
 
 @given(st.lists(st.sampled_from([1.0, 2.5, 3.5, 5.0, np.nan]), min_size=1, max_size=40))
 def test_history_weights_follow_the_manual(values):
-    row = CSR.single(range(len(values)), values, 40)
-    weighting = Weighting(channels=2, of_ratings=True, neutral=3.0, full=4.0)
-    weights = weighting.history_weights(row).dense_row().reshape(-1, 2)
+    history = Histories(CSR.single(range(len(values)), values, 40), None, np.array([0]))
+    weighting = Weighting(True, 3.0, 4.0, -0.25, 3.0, half_lives=(10, 2), faintest=1e-9)
+    weights = weighting.history_weights(history).dense_row().reshape(-1, 3)
     liked = np.nan_to_num(np.clip(np.array(values) - 3, -0.25, 1), nan=1)
-    for channel, raw in enumerate((liked, liked * 0.5 ** (np.arange(len(values))[::-1] / 10))):
+    for channel, half_life in enumerate((np.inf, 10, 2)):
+        raw = liked * 0.5 ** (np.arange(len(values))[::-1] / half_life)
         assert weights[: len(values), channel] == pytest.approx(
             raw / np.sqrt(1 + np.abs(raw).sum())
         )
@@ -214,7 +216,7 @@ def test_a_model_keeps_the_constants_that_it_was_built_with(ratings, tags, tmp_p
         rec.update(tags={900: ["film", "genre0", "own4"]})
         return scores(rec, 0).tolist(), rec.predict(0, UNRATED[0])
 
-    tuned = Hyperparameters(half_life=2.0, tags_ridge=0.5, neighbour_shrinkage=3.0)
+    tuned = Hyperparameters(half_lives=(2.0, 0.5), tags_ridge=0.5, neighbour_shrinkage=3.0)
     with monkeypatch.context() as patch:
         patch.setattr(training, "PARAMETERS", tuned)
         then = answers(Recommender.build(tmp_path / "tuned", ratings=ratings, tags=tags))

@@ -50,7 +50,7 @@ def test_it_rebuilds_with_its_live_changes_and_removed_users(old):
 def test_it_takes_changes_and_goes_back_across_the_migration(old):
     old.update(ratings={"later": {3: 2}})
     before = ratings_of(old)
-    for step, format in [(old.rebuild, 2), (old.rollback, 1), (old.rebuild, 2), (old.rebuild, 2)]:
+    for step, format in [(old.rebuild, 3), (old.rollback, 1), (old.rebuild, 3), (old.rebuild, 3)]:
         step()
         assert (ratings_of(old), old.info(check=True)["format_version"]) == (before, format)
 

@@ -12,9 +12,9 @@ from pandas.testing import assert_frame_equal
 
 from recsys.errors import InputError
 from recsys.tables.options import ReadOptions
-from recsys.tables.read import read_ids, read_ratings, read_tables
+from recsys.tables.read import read_ids, read_tables
 from recsys.tables.sources import find_sources
-from tests.tables.reading import read_items, read_tags
+from tests.tables.reading import read_items, read_ratings, read_tags
 
 HEADER = "user,item,rating,timestamp\n"
 BODY = "1,007,4.5,1706659200\n1,é8,3,1706745600\n0,007,0.5,1707868800\n"

@@ -11,8 +11,7 @@ import pytest
 
 from recsys import limits
 from recsys.errors import InputError
-from recsys.tables.read import read_ratings
-from tests.tables.reading import read_tags
+from tests.tables.reading import read_ratings, read_tags
 
 
 @pytest.mark.parametrize(("column", "limit"), [("item", "ID_LENGTH"), ("tag", "TAG_LENGTH")])

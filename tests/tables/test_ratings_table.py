@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from recsys.errors import InputError
 from recsys.tables.options import ReadOptions
-from recsys.tables.read import read_ratings, read_tables
+from recsys.tables.read import read_tables
+from tests.tables.reading import read_ratings
 
 SKIP = ReadOptions(skip_bad_rows=True)
 FIVE_ROWS = "user,item\n" + "".join(f"{user},1\n" for user in range(5))
@@ -138,7 +139,7 @@ def test_event_types_and_counts_multiply(save):
 
 
 def test_event_types_without_weights(save):
-    assert "all weigh the same" in read_tables(save(EVENTS)).summary.warnings[0]
+    assert "all count as interest" in read_tables(save(EVENTS)).summary.warnings[0]
     with pytest.raises(InputError, match="line 3: the event 'Purchase' has no weight"):
         read_ratings(save(EVENTS), ReadOptions(event_weights={"view": 1}))
 
@@ -152,3 +153,28 @@ def test_a_return_undoes_an_order(save):
     tables = read_tables(save("user,item,quantity,price\n1,1,2,9\n1,1,-2,9\n1,2,1,5\n"))
     assert tables.ratings.to_numpy().tolist() == [[1, 2, 1]]
     assert "add up to 0 or less" in tables.summary.warnings[0]
+
+
+GUESTS = "Order ID,Customer ID,SKU\n" + "".join(f"{at},{at % 5}.0,a\n" for at in range(10))
+
+
+@pytest.mark.parametrize("nobody", ["", " ", "NULL", "\\N"])
+def test_a_row_with_an_order_and_no_user_is_a_guests(save, nobody):
+    tables = read_tables(save(f"{GUESTS}20,{nobody},a\n20,{nobody},b\n21,{nobody},b\n"))
+    assert tables.ratings["user"].tolist() == [0, 1, 2, 3, 4]
+    assert tables.guests.groupby("order", sort=False)["item"].agg("".join).tolist() == ["ab", "b"]
+    assert "3 by guests" in tables.summary.lines()[0]
+
+
+def test_a_row_needs_a_user_or_an_order(save):
+    assert len(read_ratings(save(f"{GUESTS},7,a\n"))) == 6
+    with pytest.raises(InputError, match="line 12: the user is blank, and so is the Order ID"):
+        read_ratings(save(f"{GUESTS},,a\n"))
+
+
+def test_the_summary_tells_of_many_repeats(save):
+    assert (
+        "38% of the events are repeats"
+        in read_tables(save(f"{GUESTS}1,1,b\n1,1,c\n1,1,d\n")).summary.lines()[1]
+    )
+    assert len(read_tables(save("user,item\n1,a\n1,b\n")).summary.lines()) == 1

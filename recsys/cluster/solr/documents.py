@@ -69,7 +69,13 @@ class Documents:
             "rank": data.items.ranks[rows],
             "fans": self._now.model.popularity.counts[rows],
             "public_fans": self._public.popularity.counts[rows],
-            **{f"{view}prior": hybrid.prior[rows] for view, hybrid in self._views.items()},
+            "recent_fans": self._now.model.popularity.recent[rows],
+            "public_recent_fans": self._public.popularity.recent[rows],
+            **{
+                f"{view}{name}": getattr(hybrid, name)[rows]
+                for view, hybrid in self._views.items()
+                for name in ("prior", "repeat_prior")
+            },
             "tags": _by_row(tags := data.tags.counts.block(rows), self._terms.take(tags.indices)),
             "title_words": [
                 words and fields.ended(words) for words in catalogue.title_words[rows].to_pylist()
@@ -103,10 +109,13 @@ class Documents:
             columns=data.catalogue.kinds,
             scale=None if scale is None else [scale.low, scale.high],
             settings=version.record.settings | {"measure": self._now.model.default_measure},
-            weighting=self._hybrid.weighting._asdict() if self._hybrid else None,
+            weighting=asdict(self._hybrid.weighting) if self._hybrid else None,
             prior_bar=float(np.sort(priors)[-_HIGH_PRIORS:][0]) if len(priors) else 0.0,
             mixed_ids=data.items.mixed,
             public_hybrid=fields.PUBLIC if fields.PUBLIC in self._views else "",
+            repeats=self._hybrid and self._hybrid.repeats and self._hybrid.repeats._asdict(),
+            counted_types=len(data.ratings.counted_types),
+            popular="recent_fans",
         )
         return {"id": fields.MANIFEST_ID, "manifest": json.dumps(asdict(manifest))}
 

@@ -35,6 +35,9 @@ class Manifest:
     prior_bar: float  # few items have a higher prior
     mixed_ids: bool = False  # text that spells an integer stands for one
     public_hybrid: str | None = None  # what its fields' names start with; None in an old collection
+    repeats: dict[str, Any] | None = None  # the hybrid's; None for ratings
+    counted_types: int = 0
+    popular: str = "fans"  # the field of what is popular now
 
 
 def key(text: str) -> str:

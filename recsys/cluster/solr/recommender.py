@@ -20,7 +20,16 @@ from recsys.engine import Answer
 from recsys.engine.histories import entries, ignored
 from recsys.engine.similar import given_terms
 from recsys.errors import InputError, MissingDataError
-from recsys.requests import Info, Recommend, Request, Search, Similar, options_of, verb_name
+from recsys.requests import (
+    Info,
+    Popular,
+    Recommend,
+    Request,
+    Search,
+    Similar,
+    options_of,
+    verb_name,
+)
 from recsys.store.health import ages
 from recsys.tables.ids import Id, Ids, id_text
 from recsys.verbs import Verbs
@@ -29,7 +38,7 @@ MOST_SOURCES = 200
 MOST_RATED = 5_000
 _OPTIONS = {
     *("item", "tags", "user", "history", "query", "n", "method", "measure", "check"),
-    *("where", "among", "exclude", "include_rated", "fallback"),
+    *("where", "among", "exclude", "include_rated", "only_rated", "fallback"),
 }
 
 
@@ -49,7 +58,7 @@ class SolrRecommender(Verbs):
         return view
 
     def answer(self, request: Request) -> Answer:
-        if not isinstance(request, Similar | Recommend | Search | Info):
+        if not isinstance(request, Similar | Recommend | Popular | Search | Info):
             raise _cannot(verb_name(type(request)))
         kind: type = type(request)
         for name, option in options_of(kind).items():
@@ -60,6 +69,10 @@ class SolrRecommender(Verbs):
                 return self._similar(request)
             case Recommend():
                 return self._recommend(request)
+            case Popular():
+                collection = self._collection()
+                found = scores.popular(collection, collection.top_k(request))
+                return Answer(_columns(collection, [one for one in found if one["value"] > 0]))
             case Search():
                 collection = self._collection()
                 query, top_k = (
@@ -125,14 +138,17 @@ class SolrRecommender(Verbs):
         collection = self._collection([fields.key(item) for item in items])
         values = entries(history, events=collection.manifest.scale is None)
         known, unknown = _known(collection, list(values), may_be_none=request.fallback)
-        top_k = collection.top_k(request, () if request.include_rated else known)
+        top_k = collection.top_k(request)
+        if not known and request.only_rated:
+            return Answer(_columns(collection, []), unknown)
         if not known:
             columns = _columns(collection, scores.popular(collection, top_k))
             return Answer(columns | {"fallback": np.ones(len(columns["score"]), bool)}, unknown)
         method = request.method or collection.manifest.settings["method"]
         if {method, request.measure or "hybrid"} != {"hybrid"}:
             raise _cannot("recommend by any method but hybrid")
-        best = hybrid.recommend(collection, top_k, {item: values[item] for item in known})
+        new, own = not request.only_rated, request.only_rated or request.include_rated
+        best = hybrid.recommend(collection, top_k, {item: values[item] for item in known}, new, own)
         return Answer(_columns(collection, best), unknown)
 
     def _collection(self, ids: Sequence[str] = (), fl: str = "") -> Collection:

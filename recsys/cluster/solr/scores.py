@@ -20,7 +20,7 @@ from recsys.tables.ids import Ids
 
 
 def popular(collection: Collection, top_k: TopK) -> list[Document]:
-    count = f"{collection.view()}fans"
+    count = collection.view() + collection.manifest.popular
     return collection.ranked(
         top_k, q=filters.EVERYTHING, sort=f"{count} desc,rank asc", fl=f"value:{count}"
     )

@@ -4,33 +4,57 @@ from functools import cached_property
 
 import numpy as np
 
+from recsys.data.events import EventLog
+from recsys.data.periods import Period
+from recsys.data.ratings import Histories
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.content import Content, Profiles
 from recsys.methods.hybrid.matrices import (
     affordable,
     column_counts,
-    latest,
+    is_latest,
     scaled,
     shrunk,
     strongest,
     strongest_others,
 )
 from recsys.methods.hybrid.parameters import Hyperparameters
+from recsys.methods.hybrid.weighting import Weighting
 
 
 class Evidence:
-    """Users x items interaction weights and the items' tags, with what several signals share."""
+    """People's interactions and the items' tags, with what several signals share."""
 
     def __init__(
-        self, interactions: CSR, timed: bool, content: Content, p: Hyperparameters
+        self,
+        log: EventLog,
+        merged: Histories,
+        weighting: Weighting,
+        content: Content,
+        p: Hyperparameters,
     ) -> None:
-        self.timed, self.content, self.parameters = timed, content, p
-        self.raters, self.neighbours = column_counts(interactions), p.neighbours(interactions.width)
-        self.interactions = latest(interactions, p)
-        self.positives = self.interactions.keep(self.interactions.values > 0)
+        """`merged` is the log with one entry for each person and item."""
+        self.content, self.parameters, self.period = content, p, Period.latest(merged.times)
+        self.raters = column_counts(merged.ratings)
+        self.neighbours = p.neighbours(len(self.raters))
+        if weighting.of_ratings:
+            events = weighting.interaction_weights(log.rows)
+        else:
+            events = log.rows.ratings.with_values(np.ones(len(log.rows.ratings.indices)))
+        self.log = log._replace(rows=log.rows._replace(ratings=events)).keep(is_latest(events, p))
+
+        weights = weighting.interaction_weights(merged)
+        liked = Histories(weights, merged.times, merged.users)
+        liked = liked.keep(is_latest(weights, p) & (weights.values > 0))
+        self.positives, self.times = liked.ratings, liked.times
         self.audiences, self.audience_sizes = audiences(self.positives, p)
         most = min(self.neighbours, p.ease_neighbours)
         self.also_liked = strongest_others(self.audiences, self.audiences.transposed(), most, p)
+
+    @property
+    def damping(self) -> Array:
+        """For each item, what turns the count of a pair into a shrunk cosine."""
+        return (self.raters + self.parameters.pair_shrinkage) ** -0.5
 
     @cached_property
     def audience_profiles(self) -> Profiles:

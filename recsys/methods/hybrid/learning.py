@@ -1,134 +1,127 @@
-"""Learning the blend: the weights under which hidden positives rank highest for their users."""
-
-from __future__ import annotations
+"""Learning the blend: the weights under which hidden positives rank highest in their cases."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from recsys import kernels
-from recsys.kernels.compiler import compiled, scratch
-from recsys.kernels.csr import CSR, Array, TopK
-from recsys.methods.hybrid import prior
-from recsys.methods.hybrid.likelihood import Likelihood
+from recsys.data.dataset import Dataset
+from recsys.data.events import EventLog
+from recsys.kernels.csr import CSR, Array
+from recsys.methods.hybrid import prior, repeats, strength
+from recsys.methods.hybrid.content import Content
+from recsys.methods.hybrid.holdout import Holdout
+from recsys.methods.hybrid.likelihood import Belief, fit
 from recsys.methods.hybrid.parameters import Hyperparameters
+from recsys.methods.hybrid.repeats import ITEM_DEFAULTS, Repeats
+from recsys.methods.hybrid.signals import SIGNALS
+from recsys.methods.hybrid.validation import ValidationSet, Weights
+from recsys.methods.hybrid.weighting import Weighting, event_counts
 
-_LEADING = {"ease_with_tags": False, "rp3beta": False, "tags": True}
-"""The signals whose best items are the hard negatives, and whether among the unrated items."""
+_APART = np.array([[1, -1, 0], [-1, 1, 0], [0, 0, 0]])  # rare and popular items
+_NO_BEND = 1e6
 
 
-class Weights(NamedTuple):
-    signals: Array  # channels x signals x buckets
+class Learned(NamedTuple):
+    weighting: Weighting
+    signals: dict[str, Array]  # channels x buckets, for a table whose typical row has length 1
     prior: Array
+    repeats: Repeats | None = None  # None for ratings
+    of_repeated_items: Array = ITEM_DEFAULTS
 
 
-class ValidationSet(NamedTuple):
-    """What is known of some users and of all items, and the positives that were hidden."""
-
-    histories: list[CSR]  # for each channel, users x items weights
-    tables: dict[str, CSR]  # by signal
-    sizes: dict[str, float]  # of a typical row, so that one default weight suits all tables
-    buckets: Array
-    features: Array
-    eligible: Array  # for each item: may it be a negative?
-    hidden: CSR  # users x items: how much each counts
-
-
-def learn(validation: ValidationSet, p: Hyperparameters) -> Weights:
-    """Signals' weights are learned as logarithms, so that no signal can count against an item."""
-    channels, signals = len(validation.histories), len(validation.tables)
-    default = Weights(
-        np.full(
-            (channels, signals, len(prior.BUCKETS)), p.total_signal_weight / channels / signals
-        ),
-        np.array(list(prior.DEFAULTS.values())),
+def learn(data: Dataset, log: EventLog, content: Content, p: Hyperparameters) -> Learned:
+    weighting = Weighting.of(data.ratings, p)
+    holdout = Holdout.of(log, content.vectors.lengths > 0, weighting, p)
+    weighting = strength.tuned(weighting, holdout, p)
+    validation = ValidationSet.of(holdout, weighting, data.tags.counts, content, p)
+    weights = _of_new_items(validation, p)
+    learned = Learned(
+        weighting, dict(zip(validation.signals, weights.signals, strict=True)), weights.prior
     )
-    if not len(validation.hidden.indices):
-        return default
-    lists = _candidates(validation, default, p)
-    likelihood = Likelihood(
-        lists, validation.hidden.at(lists, 0.0), _features(validation, lists), p
+    if weighting.of_ratings:
+        return learned
+    everyone = data.ratings.built_with_guests
+    again, of_items = Repeats.of(everyone, p), learned.of_repeated_items
+    # An export with no repeat at all has likely merged them, and says nothing of their chance.
+    if holdout.hidden.height and event_counts(everyone).max() > 1:
+        features = repeats.item_features(holdout.merged, validation.prior_features, p)
+        again, of_items = _of_repeats(validation, weights, again, features, p)
+    return learned._replace(repeats=again, of_repeated_items=of_items)
+
+
+def _of_new_items(validation: ValidationSet, p: Hyperparameters) -> Weights:
+    """A first round, on some of the cases, finds the candidates of the second."""
+    belief, cases = _belief(validation, p), validation.hidden.height
+
+    def named(weights: Array) -> Weights:
+        signals, of_prior = np.split(weights, [-len(prior.DEFAULTS)])
+        return Weights(signals.reshape(-1, validation.channels, len(prior.BUCKETS)), of_prior)
+
+    weights = named(belief.defaults)
+    if not cases:
+        return weights
+    for part in (validation.take(np.arange(0, cases, cases // p.first_cases + 1)), validation):
+        lists = part.candidates(weights, p)
+        gains, features = _contests(part, lists, part.hidden)
+        # Unrated items also compete among themselves, where all of a person's likes can judge them.
+        unrated = lists.keep(part.unrated[lists.indices])
+        cold_gains, cold_features = _contests(part, unrated, part.hidden_cold)
+        gains, features = CSR.stack([gains, cold_gains]), np.concatenate((features, cold_features))
+        weights = named(fit(gains, features, belief, p.loss_knee, p))
+    return weights
+
+
+def _contests(validation: ValidationSet, lists: CSR, hidden: CSR) -> tuple[CSR, Array]:
+    """The gains and features of the lists that hold a hidden positive."""
+    gains = lists.with_values(hidden.at(lists, 0.0))
+    hits = np.flatnonzero(gains.sum_rows() > 0)
+    return gains.take(hits), validation.take(hits).features(gains.take(hits))
+
+
+def _belief(validation: ValidationSet, p: Hyperparameters) -> Belief:
+    signals, buckets = [SIGNALS[name] for name in validation.signals], len(prior.BUCKETS)
+    by_channel = np.array([signal.defaults for signal in signals], float)
+    if validation.channels == 1:
+        by_channel = by_channel.sum(axis=1, keepdims=True)
+    floors = np.repeat(
+        [0 if signal.of_tags else -np.inf for signal in signals], validation.channels * buckets
     )
-    start = np.append(np.log(default.signals), default.prior)
-    is_signal = np.arange(len(start)) < default.signals.size
-    # Signals' weights may grow together far more freely than they may part from each other.
-    together = np.outer(is_signal, is_signal) / (default.signals.size + 1)
-    penalty = p.signal_shrinkage * (np.diag(is_signal) - together)
-    penalty += p.prior_shrinkage * np.diag(~is_signal)
-
-    def weights(change: Array) -> Array:
-        return np.where(is_signal, np.exp(start + change), start + change)
-
-    def cost(change: Array) -> float:
-        return likelihood.loss(weights(change)) + float(change @ penalty @ change) / 2
-
-    change = np.zeros(len(start))
-    best = cost(change)
-    for _ in range(p.newton_steps):
-        now = weights(change)
-        gradient, curvature = likelihood.derivatives(now)
-        chain = np.where(is_signal, now, 1)
-        gradient = gradient * chain + penalty @ change
-        step = np.linalg.solve(curvature * np.outer(chain, chain) + penalty, -gradient)
-        step /= max(1, np.abs(step).max())
-        while (tried := cost(change + step)) > best and np.abs(step).max() > 1e-3:
-            step /= 2
-        change, gained, best = change + step, best - tried, tried
-        if gained < 0.1:
-            break
-    found = weights(change)
-    return Weights(found[is_signal].reshape(default.signals.shape), found[~is_signal])
+    of_buckets = p.signal_shrinkage * (np.eye(buckets) + _APART)
+    of_prior = np.full(len(prior.DEFAULTS), p.prior_shrinkage)
+    # What tags say of popularity rests on the cold items, however many people judge them.
+    if len(cold := validation.prior_features[validation.eligible & validation.unrated]):
+        judges = np.count_nonzero(validation.hidden_cold.lengths)
+        of_prior += judges * cold.var(axis=0) * p.cold_shrinkage / len(cold)
+    return Belief(
+        np.append(by_channel.repeat(buckets), list(prior.DEFAULTS.values())),
+        block_diag(*[of_buckets] * by_channel.size, np.diag(of_prior)),
+        np.append(floors, np.where(prior.IS_TREND, 0, -np.inf)),
+    )
 
 
-def _candidates(validation: ValidationSet, default: Weights, p: Hyperparameters) -> CSR:
-    """Each user's hidden positives and negatives, with how many items each stands for."""
-    own, lists = validation.histories[0], validation.hidden
-    priors, ranks = validation.features @ default.prior, np.arange(own.width, dtype=np.int32)
-    by_prior = np.argsort(-priors, kind="stable").astype(np.int32)
-    for name, unrated in _LEADING.items():
-        allowed = validation.eligible & (validation.buckets[:, prior.UNRATED] == unrated)
-        left = own.with_values(own.values * p.total_signal_weight / validation.sizes[name])
-        top_k = TopK(p.hard_negatives, allowed, ranks, own.beside(lists))
-        table, order = validation.tables[name], by_prior[allowed[by_prior]]
-        lists = lists.beside(kernels.top_sums(left, table, priors, order, top_k))
-    lists = lists.with_values(np.ones(len(lists.indices)))
+def _of_repeats(
+    validation: ValidationSet, weights: Weights, start: Repeats, of_items: Array, p: Hyperparameters
+) -> tuple[Repeats, Array]:
+    """A history's own items compete with the new ones, whose scores keep their order."""
+    own = validation.histories.ratings
+    lists = own.beside(validation.candidates(weights, p))
+    is_own, scores = own.locate(lists) >= 0, validation.scores(lists, weights)
+    of_own = np.hstack(
+        (scores[is_own], start.features(validation.histories), of_items[own.indices])
+    )
+    features = np.zeros((len(is_own), 1 + of_own.shape[1]), np.float32)
+    features[~is_own, 0], features[is_own, 1:] = scores[~is_own].sum(axis=1), of_own
 
-    chances = np.exp(priors - priors.max()) * validation.eligible
-    chances, count = chances / chances.sum(), p.sampled_negatives
-    items = np.random.default_rng(0).choice(own.width, own.height * count, p=chances)
-    users = np.arange(own.height).repeat(count)
-    drawn = CSR.of(users, items, 1 / (count * chances[items]), (own.height, own.width))
-    return lists.beside(drawn.keep(own.beside(lists).locate(drawn) < 0))
-
-
-def _features(validation: ValidationSet, lists: CSR) -> Array:
-    """A row for each candidate: what each weight multiplies in its score."""
-
-    def block(rows: slice) -> Array:
-        wanted = lists.block(rows)
-        buckets = validation.buckets[wanted.indices]
-        columns = [
-            buckets
-            * _product_at(channel.block(rows), table, wanted, scratch("sums", lists.width))[:, None]
-            / validation.sizes[name]
-            for channel in validation.histories
-            for name, table in validation.tables.items()
-        ]
-        return np.hstack((*columns, validation.features[wanted.indices]), dtype=np.float32)
-
-    return np.concatenate(list(kernels.in_blocks(block, lists.height, 128)))
-
-
-@compiled
-def _product_at(left: CSR, right: CSR, wanted: CSR, sums: Array) -> Array:
-    result = np.empty(len(wanted.indices))
-    for row in range(len(left.indptr) - 1):
-        for entry in range(left.indptr[row], left.indptr[row + 1]):
-            source, weight = left.indices[entry], left.values[entry]
-            if weight != 0:
-                for at in range(right.indptr[source], right.indptr[source + 1]):
-                    sums[np.uint32(right.indices[at])] += weight * right.values[at]
-        for entry in range(wanted.indptr[row], wanted.indptr[row + 1]):
-            result[entry] = sums[wanted.indices[entry]]
-        sums[: wanted.width] = 0
-    return result
+    defaults = np.array([1, *start.weights, *ITEM_DEFAULTS])
+    # The new items' scale stays well above 0, and no part may say the opposite of its label.
+    floors = np.full(len(defaults), -np.inf)
+    floors[[0, 1, 2, 1 + len(start.weights)]] = 0.1, 0, 0, 0
+    belief = Belief(defaults, p.repeat_weight_shrinkage * np.eye(len(defaults)), floors)
+    gains = lists.with_values(validation.hidden.at(lists, 0.0))
+    hits = gains.sum_rows() > 0
+    found = fit(
+        gains.take(np.flatnonzero(hits)), features[hits.repeat(lists.lengths)], belief, _NO_BEND, p
+    )
+    of_history, item_weights = np.split(found[1:] / found[0], [len(start.weights)])
+    return start._replace(weights=of_history.tolist()), item_weights

@@ -3,6 +3,7 @@
 import numpy as np
 
 from recsys import kernels
+from recsys.data.ratings import Histories
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid.parameters import Hyperparameters
 
@@ -26,9 +27,9 @@ def evened(matrix: CSR) -> CSR:
     return scaled(matrix, (matrix.sum_squares() + 1e-4) ** -0.25)
 
 
-def rooted(matrix: CSR) -> CSR:
+def rooted(matrix: CSR, power: float = 0.5) -> CSR:
     """So that several weak entries from a history outweigh one strong one."""
-    return matrix.with_values(np.copysign(np.sqrt(np.abs(matrix.values)), matrix.values))
+    return matrix.with_values(np.copysign(np.abs(matrix.values) ** power, matrix.values))
 
 
 def sum_columns(matrix: CSR) -> Array:
@@ -54,6 +55,14 @@ def ages(rows: CSR) -> Array:
     return (rows.indptr[1:] - 1).repeat(rows.lengths) - np.arange(len(rows.indices))
 
 
+def steps(histories: Histories) -> Array:
+    """For each entry, the number of its step: of the entries of one row that have one time."""
+    rows, times = histories.ratings, histories.times
+    starts = np.zeros(len(rows.indices), bool) if times is None else np.diff(times, prepend=0) != 0
+    starts[rows.indptr[:-1][rows.lengths > 0]] = True
+    return starts.cumsum() - 1
+
+
 def largest_cap(lengths: Array, uses: Array, budget: float, most: int, least: int) -> int:
     """How long rows may be, if reading each `uses` times is to stay within the budget."""
     cap = most
@@ -63,12 +72,16 @@ def largest_cap(lengths: Array, uses: Array, budget: float, most: int, least: in
 
 
 def latest(histories: CSR, p: Hyperparameters) -> CSR:
+    return histories.keep(is_latest(histories, p))
+
+
+def is_latest(histories: CSR, p: Hyperparameters) -> Array:
     """The end of each history: as much as a product over pairs of its items can afford."""
     lengths, most = histories.lengths, p.longest_postings
     cap = largest_cap(
         lengths, np.minimum(lengths, most), p.product_budget, most, p.fewest_neighbours
     )
-    return histories.keep(ages(histories) < cap)
+    return ages(histories) < cap
 
 
 def affordable(postings: CSR, queries: CSR, p: Hyperparameters) -> CSR:

@@ -6,8 +6,9 @@ score(history, i) = prior[i] + Σ weight_c(j) · item_weights[j, c, i]    over i
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from recsys.data.dataset import Dataset, Saved
 from recsys.data.ratings import Histories
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid import rating_predictor
+from recsys.methods.hybrid.repeats import Repeats
 from recsys.methods.hybrid.trained import PUBLIC, Trained
+from recsys.methods.hybrid.weighting import event_counts
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.protocol import Method, Reasons, Similarity
 from recsys.methods.row_memory import RowMemory
@@ -26,6 +29,18 @@ if TYPE_CHECKING:
 
 NOISE = 1e-9  # what is left of a weight that a retagging took back
 _CHANNELS = ("(liked together, or alike in tags)", "(liked next)")
+
+
+class _Words(NamedTuple):
+    verb: str
+    rising: str
+    falling: str
+
+
+_WORDS = {  # by whether the events are orders
+    True: _Words("bought", "selling well lately", "selling less lately"),
+    False: _Words("chosen", "popular lately", "less popular lately"),
+}
 
 
 class Hybrid(Method, Similarity):
@@ -41,7 +56,7 @@ class Hybrid(Method, Similarity):
         self._tags, self._mlt, self._memory = data.tags, mlt, memory
         self._built, self.weighting = len(saved["prior"]), self._trained.weighting
         if self.weighting.of_ratings and not data.ratings.scale:  # its first rows were events
-            self.weighting = self.weighting._replace(of_ratings=False, neutral=0.0, full=1.0)
+            self.weighting = replace(self.weighting, of_ratings=False, neutral=0.0, full=1.0)
         self._channels, count = self.weighting.channels, data.tags.item_count
         self._changed = bool(data.tags.edits) or count > self._built
         self._stored: CSR = self._trained["item_weights"].resized(count * self._channels, count)
@@ -54,18 +69,50 @@ class Hybrid(Method, Similarity):
         """Some rows of the table as it is now. Row `item * channels + channel` is an item's."""
         return self._product(CSR.diagonal(rows, self._stored.height))
 
+    @property
+    def repeats(self) -> Repeats | None:
+        return self._trained.repeats
+
+    @cached_property
+    def repeat_prior(self) -> Array:
+        """What each item scores for anyone who has it already, if the model has `repeats`."""
+        share = self.repeats.weights[1] if self.repeats else 1
+        return share * self.prior + self._of_all_items("repeat_prior")
+
     def recommend(self, histories: Histories, top_k: TopK) -> CSR:
-        weights = self.weighting.history_weights(histories.ratings)
-        extra = kernels.product(weights, self._retagging.item_weights)[0] if self._changed else None
-        return kernels.top_sums(weights, self._stored, self.prior, self._by_prior, top_k, extra)
+        if self.repeats and not len(top_k.banned.indices):
+            new = self._best(histories, top_k._replace(banned=histories.ratings))
+            return kernels.top(new.beside(self._own_scores(histories)), top_k)
+        return self._best(histories, top_k)
+
+    def recommend_again(self, histories: Histories, top_k: TopK) -> CSR:
+        nothing = CSR.empty(len(histories.users), len(top_k.allowed))
+        return kernels.top(self._own_scores(histories), top_k._replace(banned=nothing))
 
     def explain(self, history: Histories, item: int) -> Reasons:
-        weights = self.weighting.history_weights(history.ratings)
+        weights, own = self.weighting.history_weights(history), history.ratings.indices
         rows = self.item_weights(weights.indices)
         parts = rows.keep(rows.indices == item).sum_rows() * weights.values
         contributions = parts.reshape(-1, self._channels).sum(axis=1)
-        counts, others = contributions != 0, {"prior": float(self.prior[item])}
-        return Reasons(history.ratings.indices[counts], contributions[counts], others)
+        prior, trend = self.prior[item], self._of_all_items("trend")[item]
+        words, labelled = _WORDS[self._trained["of_orders"]], {}
+        if self.repeats and (at := own == item).any():
+            of_history, of_prior, *_ = self.repeats.weights
+            contributions, trend = contributions * of_history, trend * of_prior
+            lately, often = (each[at].item() for each in self.repeats.parts(history))
+            count, rate = event_counts(history)[at].item(), self._of_all_items("repeat_rate")[item]
+            prior = self.repeat_prior[item] - rate
+            labelled = {
+                f"{words.verb} {'once' if count < 1.5 else f'{count:,.0f} times'}": often,
+                f"how lately it was {words.verb}": lately,
+                f"{'often' if rate > 0 else 'seldom'} {words.verb} again": rate,
+            }
+        labelled[words.rising if trend > 0 else words.falling] = trend
+        labelled = {label: float(part) for label, part in labelled.items() if part}
+        counts = contributions != 0
+        return Reasons(
+            own[counts], contributions[counts], {"prior": float(prior - trend), **labelled}
+        )
 
     def predict(self, histories: Histories, wanted: CSR) -> Array:
         """A rated item gets its rating."""
@@ -93,7 +140,26 @@ class Hybrid(Method, Similarity):
     def explain_pair(self, row: int, other: int) -> Mapping[str, float]:
         rows = self.item_weights(row * self._channels + np.arange(self._channels))
         parts = rows.keep(rows.indices == other).sum_rows()
-        return dict(zip(_CHANNELS, parts.tolist(), strict=False)) if parts.sum() > NOISE else {}
+        long_and_short = [float(each.sum()) for each in (parts[:1], parts[1:]) if len(each)]
+        return dict(zip(_CHANNELS, long_and_short, strict=False)) if parts.sum() > NOISE else {}
+
+    def _best(self, histories: Histories, top_k: TopK) -> CSR:
+        weights = self.weighting.history_weights(histories)
+        extra = kernels.product(weights, self._retagging.item_weights)[0] if self._changed else None
+        return kernels.top_sums(weights, self._stored, self.prior, self._by_prior, top_k, extra)
+
+    def _own_scores(self, histories: Histories) -> CSR:
+        own, weights = histories.ratings, self.weighting.history_weights(histories)
+        tables = [self._stored, *([self._retagging.item_weights] if self._changed else [])]
+        added = sum(kernels.product_at(weights, table, own) for table in tables)
+        if not self.repeats:
+            return own.with_values(added + self.prior[own.indices])
+        lately, often = self.repeats.parts(histories)
+        added = self.repeats.weights[0] * added + lately + often
+        return own.with_values(added + self.repeat_prior[own.indices])
+
+    def _of_all_items(self, name: str) -> Array:
+        return np.pad(self._trained[name], (0, self._tags.item_count - self._built))
 
     def _all_channels(self, rows: Array, width: int) -> CSR:
         channels = self._channels

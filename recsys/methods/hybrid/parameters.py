@@ -6,7 +6,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Hyperparameters:
     # The weights of a history
-    half_life: float = 10.0  # in items, of the recent channel
+    half_lives: tuple[float, ...] = (6.0, 1.0)  # in items, of the short channels
+    faintest: float = 0.01  # an item that has faded more leaves its channel
     strongest_dislike: float = -0.25
     strongest_event: float = 3.0
 
@@ -26,32 +27,56 @@ class Hyperparameters:
     joint_tag_share: float = 0.9  # of an item's vector, against its users
     audience_shrinkage: float = 8.0  # an item with fewer users than this gets a short vector
     activity_power: float = 0.25  # of a user's activity, by which their interactions are damped
-    run_length: int = 8  # consecutive items of a history
-    run_weights: tuple[float, ...] = (0.2, 0.6, 0.7, 0.3)  # from the run before the source's on
+    next_half_life: float = 0.7  # in steps
+    soon_half_life: float = 4.0
+    transition_reach: float = 4.0  # in half-lives
+    pair_shrinkage: float = 3.0  # as if an item had so many more users
+    pair_power: float = 0.4
+    together_half_life: float = 1.5  # in periods
+    factors: int = 256
+    items_per_factor: int = 16
+    power_steps: int = 6
+    factor_damping: float = (
+        0.38  # the power of a user's and an item's count, by which each is damped
+    )
 
     # Regressions
     solver_steps: int = 10
     solver_tolerance: float = 1e-4  # of the squared residual, relative to its start
     tag_effect_damping: float = 2.0
 
-    # The cold-start prior
+    # The prior
+    trend_half_lives: tuple[float, float, float] = (0.1, 0.5, 2.0)  # in periods
+    trend_shrinkage: float = 1.0  # in users
     least_cold_audience: float = 0.2  # relative to the mean
     tag_count_limit: float = 3.0  # in standard deviations
 
+    # Repeats
+    repeat_shrinkage: float = 3.0  # in events
+    repeat_weight_shrinkage: float = 1.0
+    repeat_half_life: float = 10.0  # in items
+
     # Learning the blend
-    validation_users: int = 2000
+    most_cases: int = 8000
+    fewest_cases: int = 1000  # below this, cases of a worse kind are added
+    first_cases: int = 1500
     hidden_share: float = 0.2  # of a sampled user's history
+    hidden_steps: int = 3  # at most, of one that has an order
     hidden_item_share: float = 0.2
-    total_signal_weight: float = 60.0  # before learning, for all channels and signals together
-    hard_negatives: int = 35  # from the top of each leading signal
-    sampled_negatives: int = 60  # which stand for all the rest
-    signal_shrinkage: float = 2.0  # towards the defaults, which stand where little is hidden
-    prior_shrinkage: float = 10.0
-    newton_steps: int = 12
+    horizon_power: float = 2.0  # of its distance in steps, by which a hidden event is damped
+    rated_candidates: int = 80
+    unrated_candidates: int = 30
+    sampled_candidates: int = 30
+    signal_shrinkage: float = 0.002  # towards the defaults, which stand where little is hidden
+    prior_shrinkage: float = 5.0
+    loss_knee: float = 8.0  # the score above which the loss bends it
     loss_power: float = 0.5  # of a hidden item's probability
-    loss_knee: float = 4.5  # the score above which the loss bends it
+    cold_shrinkage: float = 100.0  # in items
+    newton_steps: int = 12
+    least_significance: float = 1.0  # in standard errors, for a change to what events count
 
     # Predicted ratings
+    rating_users: int = 2000  # whose hidden ratings weigh the parts
     bias_shrinkage: float = 5.0  # as if so many more ratings had the expected value
     part_shrinkage: float = 2.0
     audience_factors: int = 9
@@ -77,6 +102,8 @@ class Hyperparameters:
     product_budget: float = 2e9  # multiplications in one sparse product
     regression_budget: float = 3e9  # entries of all candidates of all items
     longest_postings: int = 2048
+    factored_items: int = 50_000
+    factored_entries: int = 2_000_000
 
     def neighbours(self, items: int) -> int:
         """How many entries each row of a signal's table may have."""

@@ -6,25 +6,32 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recsys.data.periods import Period
 from recsys.data.ratings import Histories
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid import tag_effects
 from recsys.methods.hybrid.matrices import ages, column_counts
 from recsys.methods.hybrid.parameters import Hyperparameters
+from recsys.methods.hybrid.weighting import Weighting, event_counts
 
 BUCKETS = ("rare", "popular", "unrated")
 UNRATED = BUCKETS.index("unrated")
 
 OF_RATED = {
-    "positives": 0.7,
+    "positives": 0.4,
     "positives squared": 0.0,
     "mean weight": 0.0,
+    "repeats": 0.0,
     "late": 0.0,
-    "trend": 0.0,
+    "last": 0.0,
+    "position": 0.0,
 }
-OF_UNRATED = {"unrated": 0.0, "positives by tags": 1.0, "tag count": 0.2}
-DEFAULTS = OF_RATED | OF_UNRATED
+OF_TREND = {"days": 0.1, "weeks": 0.2, "months": 0.2}
+OF_CALENDAR = OF_TREND | {"age": 0.0}
+OF_UNRATED = {"unrated": 0.0, "positives by tags": 1.0, "tag count": 0.05}
+DEFAULTS = OF_RATED | OF_CALENDAR | OF_UNRATED
 """The features of the prior, with the weights that they have until data says otherwise."""
+IS_TREND, IS_CALENDAR = (np.isin(list(DEFAULTS), list(part)) for part in (OF_TREND, OF_CALENDAR))
 
 
 def buckets(raters: Array) -> Array:
@@ -60,12 +67,12 @@ class ColdStartPrior(NamedTuple):
 
 
 def features(
-    weighted: Histories, counts: CSR, vectors: CSR, p: Hyperparameters
+    everyone: Histories, weighting: Weighting, counts: CSR, vectors: CSR, p: Hyperparameters
 ) -> tuple[Array, ColdStartPrior]:
-    """Items x `DEFAULTS`, from histories whose values are interaction weights."""
-    rows = weighted.ratings
-    raters = column_counts(rows)
-    rated = raters > 0
+    """Items x `DEFAULTS`."""
+    rows, times = weighting.interaction_weights(everyone), everyone.times
+    raters, liked = column_counts(rows), np.maximum(rows.values, 0)
+    positives, rated = np.bincount(rows.indices, liked, rows.width), raters > 0
 
     def lean(values: Array) -> Array:
         """How far an item's entries lie from the mean, in spreads, with few entries shrunk."""
@@ -74,16 +81,35 @@ def features(
         scores = (values - values.mean()) / values.std()
         return np.bincount(rows.indices, scores, rows.width) / (raters + 5)
 
-    positives = np.bincount(rows.indices, np.maximum(rows.values, 0), rows.width)
+    def lift(worth: Array) -> Array:
+        """The log of how much more of this an item has than its number of positives suggests."""
+        got = np.bincount(rows.indices, liked * worth, rows.width)
+        expected = positives * got.sum() / (positives.sum() or 1)
+        return np.log((got + p.trend_shrinkage) / (expected + p.trend_shrinkage))
+
     level = np.log(positives + 0.5)
     level -= level[rated].sum() / max(rated.sum(), 1)
-    late = trend = np.zeros(rows.width)
-    if weighted.times is not None and len(weighted.times):
-        late = -lean((ages(rows) + 0.5) / rows.lengths.repeat(rows.lengths))
-        trend = lean(
-            np.quantile(weighted.times, np.linspace(0, 1, 65)).searchsorted(weighted.times)
-        )
+    columns = {
+        "positives": level,
+        "positives squared": level**2 / 4,
+        "mean weight": lean(rows.values),
+        "repeats": lift(event_counts(everyone)),
+    }
+    if times is not None and len(times):
+        columns["late"] = -lean((ages(rows) + 0.5) / rows.lengths.repeat(rows.lengths))
+        columns["last"] = lift(0.5 ** (ages(rows) / p.half_lives[0]))
+        if period := Period.latest(times):
+            for name, half_life in zip(OF_TREND, p.trend_half_lives, strict=True):
+                columns[name] = lift(period.faded(times, half_life))
+            first = np.full(rows.width, period.end)
+            np.minimum.at(first, rows.indices, times)
+            age = np.log((period.end - first) / period.length + p.trend_half_lives[0])
+            columns["age"] = age - np.average(age, weights=raters)
+        else:
+            columns["position"] = lean(
+                np.quantile(times, np.linspace(0, 1, 65)).searchsorted(times)
+            )
     cold_start = ColdStartPrior.of(counts, vectors, positives, rated, p)
-    of_rated = np.column_stack((level, level**2 / 4, lean(rows.values), late, trend))
-    of_unrated = cold_start.features(counts, vectors, p)
-    return np.hstack((of_rated * rated[:, None], of_unrated * ~rated[:, None])), cold_start
+    of_rated = [columns.get(name, 0) * rated for name in OF_RATED | OF_CALENDAR]
+    of_unrated = cold_start.features(counts, vectors, p) * ~rated[:, None]
+    return np.column_stack((*of_rated, of_unrated)), cold_start

@@ -11,14 +11,15 @@ from recsys.kernels.csr import CSR
 from recsys.methods.hybrid import prior, tag_effects
 from recsys.methods.hybrid.blending import blend
 from recsys.methods.hybrid.content import by_source
-from recsys.methods.hybrid.trained import PUBLIC, Trained
+from recsys.methods.hybrid.trained import ITEM_PARTS, PUBLIC, Trained
 from recsys.methods.popularity import CROWD
 
 
 def public_part(trained: Trained, data: Dataset, mlt: CSR) -> Saved:
     """What to save beside `trained`, from the build's data and MoreLikeThis table."""
-    ratings, counts, items = data.ratings.built, data.tags.built, len(trained["prior"])
-    liked = ratings.indices[trained.weighting.interaction_weights(ratings.values) > 0]
+    counts, items = data.tags.built, len(trained["prior"])
+    ratings = trained.weighting.interaction_weights(data.ratings.built_with_guests)
+    liked = ratings.indices[ratings.values > 0]
     rated = trained["buckets"][:, prior.UNRATED] == 0
     rare = rated & (np.bincount(liked, minlength=items) < CROWD)
     if not rare.any():
@@ -54,6 +55,7 @@ def public_part(trained: Trained, data: Dataset, mlt: CSR) -> Saved:
         "prior": priors,
         "by_prior": np.argsort(-priors, kind="stable").astype(np.int32),
         "buckets": buckets,
+        **{name: trained[name] * ~rare for name in ITEM_PARTS},
         "postings.audience_tags": postings.keep(
             ~rare[postings.indices] & ~telling[postings.entry_rows]
         ),

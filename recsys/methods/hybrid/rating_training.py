@@ -6,7 +6,7 @@ from recsys.data.dataset import Saved
 from recsys.data.ratings import Ratings, Scale
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid import evidence, matrices, tag_effects
-from recsys.methods.hybrid.holdout import Holdout
+from recsys.methods.hybrid.holdout import drawn_share, last_share
 from recsys.methods.hybrid.matrices import column_counts, latest, shrunk, side_by_side, sum_columns
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.rating_predictor import PARTS, Items, parts, residuals
@@ -14,13 +14,12 @@ from recsys.methods.hybrid.regression import regress, thinned
 from recsys.methods.hybrid.weighting import spread
 
 
-def train(
-    ratings: Ratings, scale: Scale, vectors: CSR, hidden: Holdout, p: Hyperparameters
-) -> Saved:
+def train(ratings: Ratings, scale: Scale, vectors: CSR, p: Hyperparameters) -> Saved:
     rows, unit = ratings.by_user, spread(ratings.by_user.values)
     rows = rows.with_values((rows.values - scale.mean) / unit)
-    known, wanted = rows.keep(~hidden.entries), rows.keep(hidden.entries).take(hidden.users)
-    features = parts(_items(known, vectors, p)[0], known.take(hidden.users), wanted, p)
+    users, hidden = _hidden(rows, ratings.built_times is not None, p)
+    known, wanted = rows.keep(~hidden), rows.keep(hidden).take(users)
+    features = parts(_items(known, vectors, p)[0], known.take(users), wanted, p)
     weights = np.array(list(PARTS.values()))
     if ratings.built_times is None:
         features[:, list(PARTS).index("drift")] = 0
@@ -32,6 +31,16 @@ def train(
         "rating.tag_effects": effects,
         "rating": {**scale._asdict(), "spread": unit, "weights": weights.tolist()},
     }
+
+
+def _hidden(rows: CSR, timed: bool, p: Hyperparameters) -> tuple[Array, Array]:
+    """Some users; and for each entry, is it among their latest, or with no times drawn?"""
+    random, hidden = np.random.default_rng(0), np.zeros(len(rows.indices), bool)
+    users = np.sort(random.permutation(np.flatnonzero(rows.lengths >= 2))[: p.rating_users])
+    sample, share = rows.take(users), p.hidden_share
+    chosen = last_share(sample, share) if timed else drawn_share(sample, random, share)
+    hidden[rows.entries_of(users)[1]] = chosen
+    return users, hidden
 
 
 def _items(rows: CSR, vectors: CSR, p: Hyperparameters) -> tuple[Items, Array]:

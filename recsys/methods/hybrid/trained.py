@@ -10,10 +10,13 @@ from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.content import Profiles, TagSpace
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.prior import OF_UNRATED, ColdStartPrior
+from recsys.methods.hybrid.repeats import Repeats
 from recsys.methods.hybrid.weighting import Weighting
 
 PUBLIC = "public."
 """Starts the names of what callers without a token get in place of another part."""
+ITEM_PARTS = ("trend", "repeat_prior", "repeat_rate")
+"""Parts of a score that are 0 for an item with no ratings."""
 
 
 class Trained(dict[str, Any]):
@@ -21,6 +24,7 @@ class Trained(dict[str, Any]):
         super().__init__(saved)
         self.parameters = Hyperparameters(**self["parameters"])
         self.weighting = Weighting.from_saved(self["weighting"])
+        self.repeats = self["repeats"] and Repeats(**self["repeats"])
         self.space = TagSpace(self["idf"], self["tag_slack"])
         self.signal_weights = {
             name: np.array(each) for name, each in self["signal_weights"].items()

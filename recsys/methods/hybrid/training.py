@@ -7,19 +7,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from recsys.data.dataset import Dataset, Saved
-from recsys.data.ratings import Histories
+from recsys.data.events import EventLog
 from recsys.kernels.csr import CSR
-from recsys.methods.hybrid import prior, rating_training, signals
+from recsys.methods.hybrid import prior, rating_training, repeats, signals
 from recsys.methods.hybrid.blending import blend
 from recsys.methods.hybrid.content import Content, TagSpace
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.holdout import Holdout
-from recsys.methods.hybrid.learning import ValidationSet, learn
-from recsys.methods.hybrid.matrices import latest
+from recsys.methods.hybrid.learning import learn
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.public import public_part
 from recsys.methods.hybrid.trained import Trained
-from recsys.methods.hybrid.weighting import Weighting
 from recsys.progress import Progress
 
 PARAMETERS = Hyperparameters()
@@ -32,7 +29,6 @@ def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
     with threadpool_limits(1, "blas"):
         space = TagSpace.of(data.tags, p)
         vectors = space.vectors(data.tags.counts)
-        hidden = Holdout.of(data.ratings.everyone, vectors.lengths > 0, p)
         saved: dict[str, Any] = {
             "parameters": asdict(p),
             "idf": space.idf,
@@ -41,102 +37,58 @@ def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
         progress("Comparing tags", 0)
         content = Content.of(vectors, mlt, p)
         progress("Comparing tags", 1)
-        saved |= _ranking(data, content, hidden, p, progress)
+        saved |= _ranking(data, content, p, progress)
         if data.ratings.scale:
             progress("Learning to predict ratings", 0)
-            saved |= rating_training.train(data.ratings, data.ratings.scale, vectors, hidden, p)
+            saved |= rating_training.train(data.ratings, data.ratings.scale, vectors, p)
             progress("Learning to predict ratings", 1)
         return {**saved, **public_part(Trained(saved), data, mlt)}
 
 
-def _ranking(
-    data: Dataset, content: Content, hidden: Holdout, p: Hyperparameters, progress: Progress
-) -> Saved:
-    weighting = Weighting.of(data.ratings, p)
+def _ranking(data: Dataset, content: Content, p: Hyperparameters, progress: Progress) -> Saved:
+    everyone = data.ratings.built_with_guests
+    log = data.log or EventLog(everyone)
     progress("Learning weights", 0)
-    learned = learn(_validation_set(data, weighting, content, hidden, p), p)
+    learned = learn(data, log, content, p)
     progress("Learning weights", 1)
 
     progress("Comparing items", 0)
-    weighted = _weighted(data.ratings.everyone, weighting)
-    evidence = Evidence(weighted.ratings, weighted.times is not None, content, p)
-    tables, sizes = _signals(evidence)
+    evidence = Evidence(log, everyone, learned.weighting, content, p)
+    tables = signals.tables(evidence, learned.signals)
     raters, profiles = evidence.raters, {"tags": content.profiles}
     profiles["audience_tags"] = evidence.audience_profiles
     del evidence
     progress("Comparing items", 0.8)
-    features, cold_start = prior.features(weighted, data.tags.counts, content.vectors, p)
+    features, cold_start = prior.features(
+        everyone, learned.weighting, data.tags.counts, content.vectors, p
+    )
+    of_prior = dict(zip(prior.DEFAULTS, learned.prior.tolist(), strict=True))
     # The hidden items all had ratings. Where most items have none, an unrated one promises less.
-    rated_share = (np.count_nonzero(raters) + 1) / (len(raters) + 1)
-    learned.prior[len(prior.OF_RATED)] += np.log(rated_share) if raters.any() else 0
-    priors, buckets = features @ learned.prior, prior.buckets(raters)
-    weights = {name: learned.signals[:, at] / sizes[name] for at, name in enumerate(tables)}
+    if raters.any():
+        of_prior["unrated"] += float(np.log((np.count_nonzero(raters) + 1) / (len(raters) + 1)))
+    priors, buckets = features @ list(of_prior.values()), prior.buckets(raters)
+    sizes = zip(tables, signals.sizes(tables, raters), strict=True)
+    weights = {name: learned.signals[name] / size for name, size in sizes}
     item_weights = blend(tables, weights, buckets, priors, p)
+    of_repeats = repeats.item_features(everyone, features, p) * learned.of_repeated_items
     progress("Comparing items", 1)
     return {
         "item_weights": item_weights,
         "prior": priors,
         "by_prior": np.lexsort((data.items.ranks, -priors)).astype(np.int32),
-        "weighting": weighting._asdict(),
+        "weighting": asdict(learned.weighting),
+        "repeats": learned.repeats and learned.repeats._asdict(),
+        "repeat_prior": of_repeats.sum(axis=1),
+        # For explanations: a part of each prior, and the choice of words.
+        "trend": features @ (learned.prior * prior.IS_TREND),
+        "repeat_rate": of_repeats[:, 0],
+        "of_orders": log.orders is not None and not data.ratings.counted_types,
         # The rest serves items that are added or retagged later.
         "signal_weights": {name: each.tolist() for name, each in weights.items()},
-        "prior_weights": dict(zip(prior.DEFAULTS, learned.prior.tolist(), strict=True)),
+        "prior_weights": of_prior,
         "buckets": buckets,
         **{f"profiles.{name}": each.terms for name, each in profiles.items()},
         **{f"postings.{name}": each.postings for name, each in profiles.items()},
         "cold_start_effects": cold_start.effects,
         "tag_counts": [cold_start.usual_count, cold_start.count_spread],
     }
-
-
-def _weighted(histories: Histories, weighting: Weighting) -> Histories:
-    rows = histories.ratings
-    return histories._replace(ratings=rows.with_values(weighting.interaction_weights(rows.values)))
-
-
-def _signals(evidence: Evidence) -> tuple[dict[str, CSR], dict[str, float]]:
-    """The tables, and the length of a typical row of each."""
-    tables, uses = signals.tables(evidence), evidence.raters + 0.01
-    return tables, {
-        name: float(np.sqrt(np.average(table.sum_squares(), weights=uses))) or 1.0
-        for name, table in tables.items()
-    }
-
-
-def _validation_set(
-    data: Dataset, weighting: Weighting, content: Content, hidden: Holdout, p: Hyperparameters
-) -> ValidationSet:
-    everyone, channels = data.ratings.everyone, weighting.channels
-    rows = everyone.ratings
-    unseen = hidden.entries | hidden.items[rows.indices]
-    known = everyone.keep(~unseen)
-    weighted = _weighted(known, weighting)
-    evidence = Evidence(weighted.ratings, weighted.times is not None, content, p)
-    eligible = (evidence.raters > 0) | hidden.items
-
-    # A hidden item gives up all its positives, where another gives up only a share of them.
-    answers = rows.keep(unseen)
-    gains = np.sign(answers.values)
-    if weighting.of_ratings:
-        gains = 2 * weighting.interaction_weights(answers.values) - 1
-    gains = gains * np.where(hidden.items, p.hidden_share, eligible)[answers.indices]
-    answers = latest(answers.with_values(gains).keep(gains > 0), p)
-    users = hidden.users[
-        (answers.lengths[hidden.users] > 0) & (known.ratings.lengths[hidden.users] > 0)
-    ]
-
-    indptr, columns, weights, _ = weighting.history_weights(latest(known.ratings.take(users), p))
-    histories = [
-        CSR(
-            indptr // channels,
-            columns[at::channels] // channels,
-            weights[at::channels].copy(),
-            rows.width,
-        )
-        for at in range(channels)
-    ]
-    features, _ = prior.features(weighted, data.tags.counts, content.vectors, p)
-    buckets = prior.buckets(evidence.raters)
-    return ValidationSet(
-        histories, *_signals(evidence), buckets, features, eligible, answers.take(users)
-    )

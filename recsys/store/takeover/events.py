@@ -49,11 +49,8 @@ def standing(
 
 
 def _table(tables: Tables) -> pd.DataFrame:
-    if tables.events is not None:
-        return tables.events
-    if tables.ratings is not None and "weight" in tables.ratings:
-        return tables.ratings.rename(columns={"weight": "count"})
-    return pd.DataFrame({"user": [], "item": [], "count": []})
+    rows = tables.event_rows()
+    return pd.DataFrame({"user": [], "item": [], "count": []}) if rows is None else rows
 
 
 def _rows(tables: Tables, pairs: Pairs, weights: Mapping[str, float]) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def ratings(draft: Draft, source: Any) -> Iterator[Change]:
     typed_out = isinstance(source, list | tuple)
     layout = replace(RATINGS, also=RATINGS.also | {"event": "type"}) if typed_out else RATINGS
     sheet = draft.sheet(as_table(source, ["user", "item", value, "timestamp"]), layout)
-    table = interactions(sheet)
+    table, _ = interactions(sheet)
     if "rating" in table:
         if held.scale is None:
             raise InputError("this model takes events, and these rows have ratings")
@@ -118,9 +118,11 @@ def _pairs(table: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def _other_fields(sheet: Sheet) -> list[dict[str, str]]:
-    """For each row, its filled cells that play no role."""
-    kept = ~sheet.left_out
-    columns = {plain(name): texts(cells).filter(kept).to_pylist() for name, cells in sheet.others()}
+    """For each row, its filled cells that a change does not hold."""
+    kept, others = ~sheet.left_out, sheet.others()
+    if "order" in sheet:
+        others.append((sheet.name("order"), sheet["order"]))
+    columns = {plain(name): texts(cells).filter(kept).to_pylist() for name, cells in others}
     return [
         {name: cells[row] for name, cells in columns.items() if cells[row]}
         for row in range(np.count_nonzero(kept))

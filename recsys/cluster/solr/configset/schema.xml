@@ -10,9 +10,13 @@
   <field name="listed" type="boolean"/>
   <field name="rank" type="long"/>
   <field name="fans" type="double"/>
+  <field name="recent_fans" type="double"/>
   <field name="prior" type="double"/>
+  <field name="repeat_prior" type="double"/>
   <field name="public_fans" type="double"/>
+  <field name="public_recent_fans" type="double"/>
   <field name="public_prior" type="double"/>
+  <field name="public_repeat_prior" type="double"/>
 
   <!-- Filters and searches -->
   <field name="tags" type="string" multiValued="true"/>

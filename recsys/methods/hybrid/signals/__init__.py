@@ -1,23 +1,42 @@
 """The kinds of evidence that one item leads to another. Each is a table of sources x targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from recsys.kernels.csr import CSR
+import numpy as np
+
+from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.signals import ease, rp3beta, sequence, tags
+from recsys.methods.hybrid.signals import ease, low_rank, rp3beta, tags, together, transitions
 
-SIGNALS: dict[str, Callable[[Evidence], CSR | None]] = {
-    "tags": tags.own,
-    "audience_tags": tags.of_audience,
-    "mlt": tags.more_like_this,
-    "rp3beta": rp3beta.table,
-    "ease": ease.on_users,
-    "ease_with_tags": ease.on_users_and_tags,
-    "sequence": sequence.table,
+
+class Signal(NamedTuple):
+    table: Callable[[Evidence], CSR | None]  # None where the data does not have what it needs
+    defaults: tuple[float, ...]  # its weight in each channel, until data says otherwise
+    of_tags: bool = False  # then it reaches unrated items, and never counts against an item
+
+
+SIGNALS = {
+    "tags": Signal(tags.own, (2, 1, 0.5), of_tags=True),
+    "audience_tags": Signal(tags.of_audience, (1, 1, 0.5), of_tags=True),
+    "mlt": Signal(tags.more_like_this, (1, 0.5, 0), of_tags=True),
+    "rp3beta": Signal(rp3beta.table, (2, 1, 0)),
+    "ease": Signal(ease.on_users, (4, 1, 0)),
+    "ease_with_tags": Signal(ease.on_users_and_tags, (4, 3, 1)),
+    "low_rank": Signal(low_rank.table, (1, 1, 0)),
+    "next": Signal(transitions.next_step, (0, 0, 3)),
+    "soon": Signal(transitions.soon_after, (0, 4, 1)),
+    "order": Signal(together.in_an_order, (0, 0.5, 0.5)),
+    "lately": Signal(together.lately, (1, 0, 0)),
 }
-"""A signal is None where the data does not have what it needs."""
 
 
-def tables(evidence: Evidence) -> dict[str, CSR]:
-    made = {name: signal(evidence) for name, signal in SIGNALS.items()}
+def tables(evidence: Evidence, names: Iterable[str] = SIGNALS) -> dict[str, CSR]:
+    made = {name: SIGNALS[name].table(evidence) for name in names}
     return {name: table for name, table in made.items() if table is not None}
+
+
+def sizes(tables: dict[str, CSR], raters: Array) -> Array:
+    """The length of a typical row of each table. Weights are learned in these units."""
+    squares = [np.average(table.sum_squares(), weights=raters + 0.01) for table in tables.values()]
+    return np.sqrt([each or 1.0 for each in squares])
