@@ -18,6 +18,7 @@ from recsys.methods.settings import Settings
 from recsys.progress import silent
 from recsys.requests import (
     Explain,
+    Popular,
     Predict,
     Recommend,
     Request,
@@ -60,6 +61,7 @@ def _ask_everything(now: Snapshot, methods: list[Entry]) -> None:
     users = [data.users[len(data.users) - 1]] if len(data.users) else []
     tags = [data.tags.name(0)] if len(data.tags.terms) else None
     _try(now, Search("a"), Recommend(history=[]), TermVector(item), Similar(item, method="lucene"))
+    _try(now, Popular(), Popular(days=1))
     for method in methods:
         for measure in method.measures or [None]:
             how: dict[str, Any] = {"method": method.name, "measure": measure}
@@ -68,6 +70,7 @@ def _ask_everything(now: Snapshot, methods: list[Entry]) -> None:
             for user in [None, *users]:
                 who = {"user": user, "history": [item], **how}
                 _try(now, Recommend(**who), Predict(item=other, **who), Explain(item=other, **who))
+                _try(now, Recommend(include_rated=True, **who), Recommend(only_rated=True, **who))
                 if method.name == "user-user" and user is not None:
                     _try(now, SimilarUsers(user, measure=measure))
 

@@ -34,10 +34,15 @@ PEERS: dict[str, list[type[peers.Peer]]] = {
 Cell = tuple[str, str, str]  # table, row, text
 
 
+def warm_split(folder: Path) -> str:
+    """By user, as the peers' settings were tuned on."""
+    return "time" if folder.name == "ml-latest-small" else "random"
+
+
 def our_cells(folder: Path, methods: list[str]) -> Iterator[Cell]:
-    for table, kind in ((WARM, None), (COLD, "cold")):
+    for table, kind in ((WARM, warm_split(folder)), (COLD, "cold")):
         result = evaluate(folder, split=kind, method=methods)
-        for row in result.table.itertuples():
+        for row in result.table[result.table["method"].isin([*methods, "popularity"])].itertuples():
             name = "Popularity" if row.method == "popularity" else f"recsys `{row.method}`"
             if table == WARM or row.method != "popularity":
                 yield table, name, f"{row.ndcg:.3f} ±{row.ndcg_margin:.3f}"
@@ -59,7 +64,7 @@ def peer_cells(folder: Path, chosen: list[str], tune: bool) -> Iterator[Cell]:
         kinds = [kind for kind in kinds if {"peers", kind.__name__} & {*chosen}]
         if not kinds:
             continue
-        split = split_data(folder, split="cold" if table == COLD else None)
+        split = split_data(folder, split="cold" if table == COLD else warm_split(folder))
         if table == RMSE and "rating" not in split.test:
             continue
         training = peers.Training.of(

@@ -127,7 +127,7 @@ def test_guests_teach_the_model_and_are_no_users(tmp_path, known):
 
 
 def stray_counts_for(folder, stray):
-    """Against a plain purchase, where events like `stray` are all outside their customer's aisle."""
+    """Against a plain purchase, where all events like `stray` miss their customer's aisle."""
     ordinary = {"quantity": 1, "event": "purchase"}
     other = (ORDERS["user"] + 1 + ORDERS.index % 5) % grocer.AISLES
     strays = ORDERS.assign(item=other * SIZE + ORDERS.index % SIZE, **ordinary | stray)[::3]

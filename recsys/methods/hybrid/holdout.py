@@ -32,9 +32,9 @@ class Holdout(NamedTuple):
     @classmethod
     def of(cls, log: EventLog, tagged: Array, weighting: Weighting, p: Hyperparameters) -> Holdout:
         rows, random = log.rows.ratings, np.random.default_rng(0)
-        cold = (
-            tagged & (column_counts(rows) > 0) & (random.random(rows.width) < p.hidden_item_share)
-        )
+        described = tagged & (column_counts(rows) > 0)
+        share = np.clip(p.hidden_items / max(described.sum(), 1), *p.hidden_item_shares)
+        cold = described & (random.random(rows.width) < share)
         times, unseen, late = log.rows.times, cold[rows.indices], np.zeros(len(rows.indices), bool)
         if times is not None and (period := Period.latest(times)):
             late = times > period.start

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from recsys.data.dataset import Dataset
 from recsys.data.events import EventLog
@@ -19,7 +18,7 @@ from recsys.methods.hybrid.validation import ValidationSet, Weights
 from recsys.methods.hybrid.weighting import Weighting, event_counts
 
 _APART = np.array([[1, -1, 0], [-1, 1, 0], [0, 0, 0]])  # rare and popular items
-_NO_BEND = 1e6
+_NO_BEND = _CERTAIN = 1e6
 
 
 class Learned(NamedTuple):
@@ -52,13 +51,8 @@ def learn(data: Dataset, log: EventLog, content: Content, p: Hyperparameters) ->
 
 def _of_new_items(validation: ValidationSet, p: Hyperparameters) -> Weights:
     """A first round, on some of the cases, finds the candidates of the second."""
-    belief, cases = _belief(validation, p), validation.hidden.height
-
-    def named(weights: Array) -> Weights:
-        signals, of_prior = np.split(weights, [-len(prior.DEFAULTS)])
-        return Weights(signals.reshape(-1, validation.channels, len(prior.BUCKETS)), of_prior)
-
-    weights = named(belief.defaults)
+    defaults, cases = _defaults(validation), validation.hidden.height
+    weights, split = defaults, defaults.signals.size
     if not cases:
         return weights
     for part in (validation.take(np.arange(0, cases, cases // p.first_cases + 1)), validation):
@@ -68,7 +62,16 @@ def _of_new_items(validation: ValidationSet, p: Hyperparameters) -> Weights:
         unrated = lists.keep(part.unrated[lists.indices])
         cold_gains, cold_features = _contests(part, unrated, part.hidden_cold)
         gains, features = CSR.stack([gains, cold_gains]), np.concatenate((features, cold_features))
-        weights = named(fit(gains, features, belief, p.loss_knee, p))
+
+        # Signals' weights may grow together far more freely than they may part from each other.
+        of_prior = _of_prior(part, p)
+        together = features[:, :split] @ defaults.signals.ravel().astype(np.float32)
+        loosely = Belief(np.ones(1), np.full((1, 1), p.scale_shrinkage), np.full(1, 0.5))
+        few = np.column_stack((together, features[:, split:]))
+        scale = fit(gains, few, loosely.beside(of_prior), p.loss_knee, p)[0]
+        belief = _of_signals(part, defaults.signals * scale, scale, p).beside(of_prior)
+        found = fit(gains, features, belief, p.loss_knee, p)
+        weights = Weights(found[:split].reshape(defaults.signals.shape), found[split:])
     return weights
 
 
@@ -79,25 +82,34 @@ def _contests(validation: ValidationSet, lists: CSR, hidden: CSR) -> tuple[CSR, 
     return gains.take(hits), validation.take(hits).features(gains.take(hits))
 
 
-def _belief(validation: ValidationSet, p: Hyperparameters) -> Belief:
-    signals, buckets = [SIGNALS[name] for name in validation.signals], len(prior.BUCKETS)
-    by_channel = np.array([signal.defaults for signal in signals], float)
+def _defaults(validation: ValidationSet) -> Weights:
+    by_channel = np.array([SIGNALS[name].defaults for name in validation.signals], float)
     if validation.channels == 1:
         by_channel = by_channel.sum(axis=1, keepdims=True)
-    floors = np.repeat(
-        [0 if signal.of_tags else -np.inf for signal in signals], validation.channels * buckets
-    )
-    of_buckets = p.signal_shrinkage * (np.eye(buckets) + _APART)
-    of_prior = np.full(len(prior.DEFAULTS), p.prior_shrinkage)
+    by_bucket = by_channel[..., None].repeat(len(prior.BUCKETS), axis=2)
+    return Weights(by_bucket, np.array(list(prior.DEFAULTS.values())))
+
+
+def _of_signals(
+    validation: ValidationSet, defaults: Array, scale: float, p: Hyperparameters
+) -> Belief:
+    of_buckets = p.signal_shrinkage * np.eye(len(prior.BUCKETS)) + p.bucket_shrinkage * _APART
+    precision = np.kron(np.eye(defaults[..., 0].size), of_buckets) / scale**2
+    of_tags = np.array([SIGNALS[name].of_tags for name in validation.signals])
+    floors = np.where(of_tags[:, None, None], defaults * p.least_of_tags, -np.inf)
+    return Belief(defaults.ravel(), precision, floors.ravel())
+
+
+def _of_prior(validation: ValidationSet, p: Hyperparameters) -> Belief:
+    precision = np.full(len(prior.DEFAULTS), p.prior_shrinkage)
     # What tags say of popularity rests on the cold items, however many people judge them.
     if len(cold := validation.prior_features[validation.eligible & validation.unrated]):
         judges = np.count_nonzero(validation.hidden_cold.lengths)
-        of_prior += judges * cold.var(axis=0) * p.cold_shrinkage / len(cold)
-    return Belief(
-        np.append(by_channel.repeat(buckets), list(prior.DEFAULTS.values())),
-        block_diag(*[of_buckets] * by_channel.size, np.diag(of_prior)),
-        np.append(floors, np.where(prior.IS_TREND, 0, -np.inf)),
-    )
+        precision += judges * cold.var(axis=0) * p.cold_shrinkage / len(cold)
+    # Popular items collect tags, so hidden items overstate what tags foretell of a new one.
+    precision[list(prior.DEFAULTS).index("positives by tags")] = _CERTAIN
+    floors = np.where(prior.IS_TREND, 0, -np.inf)
+    return Belief(np.array(list(prior.DEFAULTS.values())), np.diag(precision), floors)
 
 
 def _of_repeats(

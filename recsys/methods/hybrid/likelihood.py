@@ -11,6 +11,7 @@ it plays no part in ranking.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.parameters import Hyperparameters
@@ -22,6 +23,13 @@ class Belief(NamedTuple):
     defaults: Array
     precision: Array  # weights x weights
     floors: Array
+
+    def beside(self, other: "Belief") -> "Belief":
+        return Belief(
+            np.append(self.defaults, other.defaults),
+            block_diag(self.precision, other.precision),
+            np.append(self.floors, other.floors),
+        )
 
 
 def fit(gains: CSR, features: Array, belief: Belief, knee: float, p: Hyperparameters) -> Array:

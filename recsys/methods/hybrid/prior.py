@@ -28,7 +28,7 @@ OF_RATED = {
 }
 OF_TREND = {"days": 0.1, "weeks": 0.2, "months": 0.2}
 OF_CALENDAR = OF_TREND | {"age": 0.0}
-OF_UNRATED = {"unrated": 0.0, "positives by tags": 1.0, "tag count": 0.05}
+OF_UNRATED = {"unrated": 0.0, "positives by tags": 0.4, "tag count": 0.05}
 DEFAULTS = OF_RATED | OF_CALENDAR | OF_UNRATED
 """The features of the prior, with the weights that they have until data says otherwise."""
 IS_TREND, IS_CALENDAR = (np.isin(list(DEFAULTS), list(part)) for part in (OF_TREND, OF_CALENDAR))
