@@ -49,9 +49,13 @@ class Summary:
 
     def lines(self) -> list[str]:
         lines = [_describe(table, file) for table, file in self.files.items()]
-        if (events := self.files.get("events")) and events.repeats >= _MANY_REPEATS * events.rows:
+        events = self.files.get("events")
+        if (
+            events
+            and (share := events.repeats / max(events.rows - events.guests, 1)) >= _MANY_REPEATS
+        ):
             lines.append(
-                f"{events.repeats / events.rows:.0%} of the events are repeats, which lists leave "
+                f"{share:.0%} of the events are repeats, which lists leave "
                 'out; --include-rated mixes them in, and --only-rated is "buy again"'
             )
         if self.items_outside:

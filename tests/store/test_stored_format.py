@@ -9,6 +9,7 @@ import pytest
 
 from recsys import Recommender
 from recsys.errors import UnknownIdError
+from tests import grocer
 from tests.store.held import matching, ratings_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -24,7 +25,8 @@ def old(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "pending"), [("format-1", 4), ("format-1-shop", 1), ("format-2-shop", 1)]
+    ("name", "pending"),
+    [("format-1", 4), ("format-1-shop", 1), ("format-2-shop", 1), ("format-3-shop", 1)],
 )
 def test_it_answers_as_it_did(name, pending, tmp_path):
     old = opened(name, tmp_path)
@@ -55,7 +57,7 @@ def test_it_takes_changes_and_goes_back_across_the_migration(old):
         assert (ratings_of(old), old.info(check=True)["format_version"]) == (before, format)
 
 
-@pytest.mark.parametrize("name", ["format-1-shop", "format-2-shop"])
+@pytest.mark.parametrize("name", ["format-1-shop", "format-2-shop", "format-3-shop"])
 def test_a_shops_next_export_takes_over_its_old_events(name, tmp_path):
     """Live, ann bought 3 (which the last export has), then 4, and after the last rebuild 5."""
     shop = opened(name, tmp_path)
@@ -66,6 +68,16 @@ def test_a_shops_next_export_takes_over_its_old_events(name, tmp_path):
     assert shop.rebuild(ratings=orders).changes_kept == 1
     assert ratings_of(shop) == {(user, str(item)): 5 for user, item in rows}
     assert matching(shop, "badge:new") == {2}
+
+
+@pytest.mark.parametrize("name", ["format-1-shop", "format-2-shop"])
+def test_an_old_shop_has_the_new_verbs_and_learns_repeats_at_its_next_rebuild(name, tmp_path):
+    shop = opened(name, tmp_path)
+    assert shop.popular(1)["item"][0] == shop.popular(1, days=10**6)["item"][0] == 1
+    assert set(shop.recommend("bob", only_rated=True)["item"]) == {1, 2}
+    assert set(shop.explain("bob", 1)["reason"]) <= {"history", "prior"}
+    shop.rebuild(ratings=grocer.orders(20).assign(event="buy"), force=True)
+    assert any("times" in reason for reason in shop.explain(1, grocer.staple(1))["reason"])
 
 
 def test_a_model_of_format_1_hides_its_rare_items_too(tmp_path):
