@@ -77,12 +77,18 @@ class Personal(Filtered, Scored):
 
 @dataclass
 class Similar(Filtered, Scored):
-    """The items most like one item, several items, or some tags: item, score, title."""
+    """The items most like one item, several items, some tags or a text: item, score, title."""
 
     item: Annotated[Ids | None, About("The item or items to start from.", "basket")] = None
     n: Length = 10
     _: KW_ONLY
     tags: Annotated[str | Iterable[str] | None, About("Tags to start from.", "tags")] = None
+    text: Annotated[str | None, About("A title or description to start from.", "query")] = None
+
+    @property
+    def describes(self) -> bool:
+        """Does it start from an item that is not the model's?"""
+        return self.tags is not None or self.text is not None
 
 
 @dataclass
@@ -148,9 +154,9 @@ class Explain(Scored):
 
 @dataclass
 class Search(Filtered):
-    """The items whose tags or titles match a query: item, score, title."""
+    """The items whose titles, tags or descriptions best match a query: item, score, title."""
 
-    query: Annotated[str, About("Tags, words of a title, or a filter.", "query")]
+    query: Annotated[str, About("What someone typed, or a filter.", "query")]
     n: Length = 10
 
 

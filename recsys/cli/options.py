@@ -72,7 +72,9 @@ def with_build_options(command: Command) -> Command:
             return Annotated[bool | None, Option(help=field.description, show_default=False)]
         default = f" [default: {field.default}]" * (field.default not in (None, {}))
         about = Option(help=f"{field.description}{default}", metavar="VALUE", show_default=False)
-        return Annotated[str | None, about]
+        return Annotated[
+            field.annotation if field.annotation == list[str] | None else str | None, about
+        ]
 
     sources = {name: Annotated[Path | None, Option(help=about)] for name, about in _SOURCES.items()}
     flags = sources | {name: flag(field) for name, field in OPTIONS.items()}

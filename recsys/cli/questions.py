@@ -32,16 +32,19 @@ def similar(
     output: Output = None,
     **flags: Any,
 ) -> None:
-    """List the items most like some items or tags."""
-    exactly_one(ITEM=items or flags["tags"], all=every)
+    """List the items most like some items, some tags or a text."""
+    described = flags["tags"] or flags["text"]
+    exactly_one(ITEM=items or described, all=every)
     rec = Recommender.open(model)
-    typed = Typed(rec, encoding, may_be_empty=flags["tags"] is not None)
+    typed = Typed(rec, encoding, may_be_empty=bool(described))
     options = typed.options(requests.Similar, flags)
     if every:
         show(rec.similar_batch(**options), format, output)
     else:
         ask = partial(rec.similar, typed.basket(items or []))
-        reason = "by this measure, no item shares a tag or a user with it; try another --measure"
+        reason = (
+            "by this measure, no item shares a tag, a word or a user with it; try another --measure"
+        )
         show(_listed(rec, ask, options, reason), format, output)
 
 
@@ -153,14 +156,14 @@ def explain(
 @with_options(requests.Search)
 def search(
     model: Model,
-    query: Annotated[str, Argument(help="Tags, words of a title, or a filter.")],
+    query: Annotated[str, Argument(help="Words to look for, or a filter.")],
     encoding: Encoding = "utf-8",
     format: FormatOption = None,
     output: Output = None,
     **flags: Any,
 ) -> None:
-    """Find items by their tags and titles."""
-    rec, reason = Recommender.open(model), f"no tag or title matches {query!r}"
+    """Find items by their titles, tags and descriptions."""
+    rec, reason = Recommender.open(model), f"no item matches {query!r}"
     options = Typed(rec, encoding).options(requests.Search, flags)
     show(_listed(rec, partial(rec.search, query), options, reason), format, output)
 

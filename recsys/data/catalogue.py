@@ -47,6 +47,11 @@ class Catalogue:
             self._columns[name] = self._edited(name)
         return self._columns[name]
 
+    def texts(self, name: str, items: Array | None = None) -> list[str | None]:
+        """Of some items, or of all."""
+        column = self.column(name) if items is None else self.column(name).take(items)
+        return column.cast(pa.large_string()).to_pylist()
+
     def kind(self, name: str) -> ColumnKind | None:
         if name in self.built.column_names and (kind := kind_of(self.built[name].type)):
             return kind

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import Edit, Ratings
 from recsys.data.tags import Tags, row_counts
+from recsys.data.text import Text
 from recsys.tables.ids import UNKNOWN, Ids
 from recsys.tables.schema import find_column, kind_of
 
@@ -45,6 +47,7 @@ class Change(NamedTuple):
     quantity: float | None = None  # an event's count, which its type turns into a weight
     key: int | None = None  # the same for a change that is sent again
     restated: bool = False  # it changes nothing now, but must outlast an export from before it
+    stems: str | None = None  # as JSON, for those of an item's words that were new to the model
 
 
 def overlay(data: Dataset, changes: Sequence[Change]) -> Dataset:
@@ -72,9 +75,9 @@ def overlay(data: Dataset, changes: Sequence[Change]) -> Dataset:
 
     catalogue = _catalogue(data.catalogue, len(items), of_items)
     ratings, removed_users = _ratings(data, len(users), catalogue, of_users)
-    return Dataset(
-        users, items, ratings, _tags(data.tags, items, of_items), catalogue, removed_users
-    )
+    tags = _tags(data.tags, items, of_items)
+    text = data.text and _text(data.text, tags, catalogue, of_items)
+    return Dataset(users, items, ratings, tags, catalogue, removed_users, text=text)
 
 
 def _positions(ids: Ids, texts: Iterable[str | None]) -> dict[str | None, int]:
@@ -146,6 +149,21 @@ def _tags(old: Tags, items: Ids, changes: list[tuple[int, Change]]) -> Tags:
         if item < old.built.height and edits[item] == row_counts(old.built, item):
             del edits[item]
     return new
+
+
+def _text(old: Text, tags: Tags, catalogue: Catalogue, changes: list[tuple[int, Change]]) -> Text:
+    stems: dict[str, str] = {}
+    describes = cache(lambda written: find_column(written, catalogue.names) in old.columns)
+    changed = set(range(old.content.item_count, tags.item_count))
+    for item, change in changes:
+        stems |= json.loads(change.stems) if change.stems else {}
+        is_back = old.content.edits.get(item) == {}
+        if change.kind != "item" or is_back or any(map(describes, change.value)):
+            changed.add(item)
+    if not changed:
+        return old
+    new = replace(old, lexicon=old.lexicon.knowing(stems))
+    return new.after(tags, catalogue, np.array(sorted(changed)))
 
 
 def _catalogue(old: Catalogue, item_count: int, changes: list[tuple[int, Change]]) -> Catalogue:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,15 +12,19 @@ import pandas as pd
 import pyarrow as pa
 
 from recsys.data.catalogue import Catalogue
+from recsys.data.embeddings import Embeddings
 from recsys.data.events import EventLog, logged
 from recsys.data.ratings import FIVE_STARS, VISITOR, Histories, Ratings, Scale, in_order
 from recsys.data.tags import Tags, term_counts
+from recsys.data.text import Descriptions, Text, joined_text, whole
 from recsys.errors import UnknownIdError
-from recsys.kernels.csr import CSR
+from recsys.kernels.csr import CSR, Array
 from recsys.tables.ids import UNKNOWN, Ids, Positions, id_text
 
 Saved = Mapping[str, Any]
 """What goes into a model's folder, by name: arrays, `CSR`, Arrow tables and JSON values."""
+
+_TEXT = "text."
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,16 @@ class Dataset:
     removed_users: frozenset[int] = frozenset()
     private_columns: frozenset[str] = frozenset()  # in the view of a caller without a token
     log: EventLog | None = None  # of events, during a build
+    text: Text | None = None  # None if no column describes the items
+
+    @property
+    def content(self) -> Tags:
+        """All terms that describe the items."""
+        return self.text.content if self.text else self.tags
+
+    @property
+    def embeddings(self) -> Embeddings | None:
+        return self.text.embeddings if self.text else None
 
     @classmethod
     def of(
@@ -64,8 +79,40 @@ class Dataset:
         ratings, log = logged(self.ratings, self.users, self.items, events, guests)
         return replace(self, ratings=ratings, log=log)
 
+    def describe(self, items: Array, as_built: bool = False) -> Descriptions:
+        tags, terms = (
+            (each.built.resized(len(self.items), len(each.terms)) if as_built else each.counts)
+            for each in (self.tags, self.content)
+        )
+        vectors = None
+        if embeddings := self.embeddings:
+            vectors = embeddings.built.take(items, axis=0, mode="clip")
+            if not as_built and (changed := np.isin(items, self.content.retagged)).any():
+                texts = joined_text(self.catalogue, embeddings.columns, items[changed])
+                vectors[changed] = embeddings.of_changed(texts)
+        return Descriptions(tags.take(items), terms.take(items), vectors)
+
+    def describe_new(self, tags: Sequence[str], text: str) -> Descriptions:
+        """An item with these tags and this description."""
+        terms = self.tags.terms.positions(tags)
+        counts, vectors = self.tags.rows([Counter(terms[terms != UNKNOWN].tolist())]), None
+        if embeddings := self.embeddings:
+            vectors = np.zeros_like(embeddings.built[:1])
+            if text and embeddings.encoder:
+                vectors = embeddings.encoder.vectors([text])
+        return Descriptions(
+            counts, self.text.counts_for(tags, text) if self.text else counts, vectors
+        )
+
+    def spellings(self, item: int) -> dict[int, str]:
+        """An item's terms of content as a person would write them, but for private ones."""
+        if self.text is None:
+            return {term: self.tags.name(term) for term in self.tags.counts_of(item)}
+        spelled = self.text.spellings(self.catalogue, item).items()
+        return {at: text for at, (column, text) in spelled if column not in self.private_columns}
+
     def to_saved(self) -> Saved:
-        guests = self.ratings.guests
+        guests, text = self.ratings.guests, self.text.to_saved() if self.text else {}
         return {
             "users": pa.table({"id": self.users.built}),
             "ratings": self.ratings.built,
@@ -88,12 +135,13 @@ class Dataset:
             "listed": self.catalogue.listed,
             "removed": self.catalogue.removed,
             "has_items_file": self.catalogue.closed,
+            **{_TEXT + name: value for name, value in text.items()},
         }
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Dataset:
         users, items, terms = (
-            Ids(_only_column(saved[name]), integers)
+            Ids(whole(saved[name]["id"]), integers)
             for name, integers in zip(
                 ("users", "items", "terms"), (*saved["integer_ids"], False), strict=True
             )
@@ -104,6 +152,7 @@ class Dataset:
             nobody = np.full(guests.height, VISITOR, np.int32)
             guests = Histories(guests, saved["guests.times"], nobody, saved["guests.counts"])
         ratings = Ratings(saved["ratings"], saved["times"], scale, saved["event_types"])
+        text = {name.removeprefix(_TEXT): saved[name] for name in saved if name.startswith(_TEXT)}
         return cls(
             users,
             items,
@@ -115,6 +164,7 @@ class Dataset:
             ),
             replace(tags, built_column=saved["column_tags"]),
             Catalogue(saved["columns"], saved["listed"], saved["removed"], saved["has_items_file"]),
+            text=Text.from_saved(text, items.ranks) if text else None,
         )
 
     def user(self, user: object) -> int:
@@ -138,11 +188,6 @@ class Dataset:
         """Each item's position, or `UNKNOWN`."""
         found = self.items.positions(items)
         return np.where(self.catalogue.removed[found], np.int32(UNKNOWN), found)
-
-
-def _only_column(table: pa.Table) -> pa.Array:
-    column = table.column(0)
-    return column.chunk(0) if column.num_chunks else column.combine_chunks()
 
 
 def _ratings(table: pd.DataFrame | None, users: Ids, items: Ids, events: bool) -> Ratings:

@@ -84,6 +84,13 @@ class Tags:
         rows = self.rows(self.edits[item] for item in self.retagged.tolist())
         return self.built.resized(self.item_count, len(self.terms)).replaced(self.retagged, rows)
 
+    @property
+    def column_counts(self) -> CSR:
+        """The part of `counts` that came from the items' column."""
+        built = self.built_column.resized(self.item_count, len(self.terms))
+        relisted = np.array([*self.column_edits], np.int32)
+        return built.replaced(relisted, self.rows(self.column_edits.values()))
+
     @cached_property
     def postings(self) -> CSR:
         if self.edits:
@@ -118,11 +125,11 @@ class Tags:
     def vector(self, item: int) -> dict[str, int]:
         return {self.name(term): count for term, count in self.counts_of(item).items()}
 
-    def shared(self, item: int, other: int, most: int = 5) -> list[str]:
+    def shared(self, item: int, other: int) -> list[int]:
         """The terms that two items share, the most telling first."""
         ours, theirs = self.counts_of(item), self.counts_of(other)
         weights = {
             term: (ours[term] * theirs[term]) ** 0.25 * self.idf[term]
             for term in sorted(ours.keys() & theirs.keys())
         }
-        return [self.name(term) for term in sorted(weights, key=lambda term: -weights[term])[:most]]
+        return sorted(weights, key=lambda term: -weights[term])

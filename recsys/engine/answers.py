@@ -10,14 +10,13 @@ from recsys.engine import batches, explanations
 from recsys.engine.frames import item_columns
 from recsys.engine.histories import history_of
 from recsys.engine.scoring import predictions, recommendations, require_ratings
+from recsys.engine.search import found_items
 from recsys.engine.selection import of_items, of_users
 from recsys.engine.similar import similar_items, source_items
 from recsys.engine.titles import find_item
 from recsys.kernels.csr import CSR
 from recsys.methods import registry
 from recsys.methods.term_vectors import term_vector
-from recsys.query.matching import matches, relevance
-from recsys.query.parser import parse
 from recsys.store.live import Snapshot
 from recsys.tables.ids import Id
 
@@ -42,9 +41,9 @@ def is_fast(request: requests.Scored, now: Snapshot) -> bool:
 
 def _similar(request: requests.Similar, now: Snapshot) -> Answer:
     similarity = now.model.similarity(request.measure, request.method)
-    sources, ignored = source_items(now, request.item, may_be_none=request.tags is not None)
+    sources, ignored = source_items(now, request.item, may_be_none=request.describes)
     top_k = of_items(request, now, CSR.single(sources, sources, len(now.data.items)))
-    best = similar_items(now.data, similarity, sources, request.tags, top_k)
+    best = similar_items(now.data, similarity, sources, request, top_k)
     return Answer(item_columns(now.data, best), ignored)
 
 
@@ -89,16 +88,12 @@ def _explain(request: requests.Explain, now: Snapshot) -> Answer:
     reasons = (method if len(history.ratings.indices) else now.model.popularity).explain(
         history, item
     )
-    return Answer(explanations.of_recommendation(now.data, history, item, reasons), ignored)
+    return Answer(explanations.of_recommendation(now.data, method, history, item, reasons), ignored)
 
 
 def _search(request: requests.Search, now: Snapshot) -> Answer:
-    data = now.data
-    query = parse(request.query, data.catalogue.kinds, True, data.private_columns)
-    scores = relevance(query, data, now.model.popularity.counts)
-    found = CSR.from_dense(np.where(matches(query, data), scores, np.nan)[None])
-    best = kernels.top(found, of_items(request, now, CSR.empty(1, found.width)))
-    return Answer(item_columns(data, best))
+    top_k = of_items(request, now, CSR.empty(1, len(now.data.items)))
+    return Answer(item_columns(now.data, found_items(now.model, request.query, top_k)))
 
 
 def _similar_users(request: requests.SimilarUsers, now: Snapshot) -> Answer:

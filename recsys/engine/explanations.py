@@ -1,16 +1,22 @@
 """The parts of a score, as a table."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import Histories
 from recsys.kernels.csr import Array
-from recsys.methods.protocol import Reasons, Similarity
+from recsys.methods.protocol import Method, Reasons, Similarity
+
+_MOST_SHARED = 5
 
 
 def of_recommendation(
-    data: Dataset, history: Histories, item: int, reasons: Reasons
+    data: Dataset, method: Method, history: Histories, item: int, reasons: Reasons
 ) -> pd.DataFrame:
     """A row for each history item that counts, and a labelled one for each other part."""
     rated, labels = reasons.items, list(reasons.others)
@@ -24,7 +30,7 @@ def of_recommendation(
         "contribution": np.append(reasons.contributions, list(reasons.others.values())),
         "reason": pd.array(["history"] * len(rated) + labels, dtype="str"),
         "shared_tags": pd.Series(
-            [data.tags.shared(item, other) for other in rated.tolist()] + [[] for _ in labels],
+            _shared(data, method.reads_text, item, rated) + [[] for _ in labels],
             dtype=object,
         ),
     }
@@ -34,20 +40,31 @@ def of_recommendation(
 def of_similarity(data: Dataset, similarity: Similarity, sources: Array, item: int) -> pd.DataFrame:
     """A row for each shared term, and one in brackets for each part that no single term makes."""
     parts: dict[str, float] = {}
-    shared: dict[str, None] = {}
     for source in sources.tolist():
         for term, part in similarity.explain_pair(source, item).items():
             parts[term] = parts.get(term, 0.0) + part
-        shared |= dict.fromkeys(data.tags.shared(item, source))
-    terms, own = sorted(parts), data.tags.vector(item)
+    shared = _distinct(chain(*_shared(data, similarity.reads_text, item, sources)))
+    terms, own = sorted(parts), {*data.tags.vector(item), *data.spellings(item).values()}
     table = {
         "term": pd.array(terms, dtype="str"),
         "contribution": np.array([parts[term] for term in terms], float),
         "shared_tags": pd.Series(
-            [[term] if term in own else [*shared][:5] for term in terms], dtype=object
+            [[term] if term in own else shared for term in terms], dtype=object
         ),
     }
     return _largest_first(pd.DataFrame(table))
+
+
+def _shared(data: Dataset, reads_text: bool, item: int, others: Array) -> list[list[str]]:
+    """What each of the others has in common with an item, the most telling first."""
+    seen = data if reads_text else replace(data, text=None)
+    names = seen.spellings(item)
+    shared = (seen.content.shared(item, other) for other in others.tolist())
+    return [_distinct(names[term] for term in terms if term in names) for terms in shared]
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))[:_MOST_SHARED]
 
 
 def _largest_first(table: pd.DataFrame) -> pd.DataFrame:

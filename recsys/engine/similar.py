@@ -1,6 +1,5 @@
-"""Items like one item, like several, or like some tags."""
+"""Items like one item, like several, or like some tags or a text."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,13 @@ import numpy as np
 from recsys import kernels, limits
 from recsys.data.dataset import Dataset
 from recsys.data.tags import tag_terms
+from recsys.data.text import Descriptions
 from recsys.engine.histories import known_items
-from recsys.errors import InputError, UnknownIdError
+from recsys.errors import InputError, MissingDataError, UnknownIdError
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.protocol import Similarity
+from recsys.query.parser import checked_text
+from recsys.requests import Similar
 from recsys.store.live import Snapshot
 from recsys.tables.ids import UNKNOWN, Id, id_text
 
@@ -28,39 +30,47 @@ def source_items(now: Snapshot, named: Any, may_be_none: bool = False) -> tuple[
 
 
 def similar_items(
-    data: Dataset, similarity: Similarity, rows: Array, tags: Any, top_k: TopK
+    data: Dataset, similarity: Similarity, rows: Array, request: Similar, top_k: TopK
 ) -> CSR:
-    """An item's score is the sum of its similarities to each source; the tags are one source."""
+    """An item's score is the sum of its similarities to each source; tags and text are one."""
     width = len(data.items)
-    if len(rows) == 1 and tags is None:
+    if len(rows) == 1 and not request.describes:
         return similarity.nearest(rows, top_k)
-    names = given_terms(tags, len(rows))
+    names = given_terms(request, len(rows))
     totals, reached = np.zeros(width), np.zeros(width, bool)
 
     def add(scores: CSR) -> None:
         totals[:] += np.bincount(scores.indices, scores.values, width)
         reached[scores.indices] = True
 
-    if names:
-        add(similarity.scores_for_tags(_counts(data, names)))
+    if request.describes:
+        add(similarity.scores_for(_described(data, similarity, names, request.text)))
     size = kernels.rows_per_block(width)
     for start in range(0, len(rows), size):
         add(similarity.scores(rows[start : start + size]))
     return kernels.top(CSR.from_dense(np.where(reached, totals, np.nan)[None]), top_k)
 
 
-def given_terms(tags: Any, items: int) -> list[str]:
+def given_terms(request: Similar, items: int) -> list[str]:
     """The tags to start from, beside so many items."""
-    if tags is None and not items:
-        raise InputError("name an item, or give tags")
-    names = [] if tags is None else tag_terms(tags)
-    if tags is not None and not 0 < len(names) <= limits.HISTORY_SIZE:
+    if not request.describes and not items:
+        raise InputError("name an item, or give tags or a text")
+    names = [] if request.tags is None else tag_terms(request.tags)
+    if request.tags is not None and not 0 < len(names) <= limits.HISTORY_SIZE:
         raise InputError(f"similar takes from 1 to {limits.HISTORY_SIZE:,} tags")
     return names
 
 
-def _counts(data: Dataset, names: list[str]) -> CSR:
-    terms = data.tags.require("starting from tags").terms.positions(names)
-    if (terms == UNKNOWN).all():
+def _described(
+    data: Dataset, similarity: Similarity, names: list[str], text: str | None
+) -> Descriptions:
+    if names and (data.tags.require("starting from tags").terms.positions(names) == UNKNOWN).all():
         raise UnknownIdError(f"no item has the tag {' or '.join(map(repr, names[:5]))}")
-    return data.tags.rows([Counter(terms[terms != UNKNOWN].tolist())])
+    if text is not None:
+        if not checked_text(text, "text").strip():
+            raise InputError("the text is blank")
+        if not (data.text and data.text.prose):
+            raise MissingDataError("starting from a text needs titles or descriptions at the build")
+        if not similarity.reads_text:
+            raise InputError("this measure cannot start from a text; related and hybrid can")
+    return data.describe_new(names, text or "")

@@ -1,6 +1,7 @@
 """The methods and named settings to compare, and their answers from throw-away models."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -17,6 +18,7 @@ from recsys.methods import registry
 from recsys.methods.settings import Settings
 from recsys.progress import Progress
 from recsys.requests import Measure, PredictBatch, RecommendBatch
+from recsys.store.describing import described
 from recsys.store.live import Snapshot
 from recsys.store.recipe import Recipe
 from recsys.store.training import trained
@@ -69,6 +71,7 @@ def models(
         by_build.setdefault(next(alike, each.build), []).append(label)
     for number, (build, labels) in enumerate(by_build.items()):
         (path := folder / str(number)).mkdir()
+        data = described(replace(data, text=None), build, progress, earlier=data)
         model = Snapshot(cast(Version, None), trained(path, data, build, progress), IdReader(), 0)
         yield from ((label, model) for label in labels)
 

@@ -31,6 +31,9 @@ class Adapter(Protocol):
     def cast(self, value: Any, to: Any) -> Any:
         """`value`, with the methods of the class `to`."""
 
+    def longs(self, numbers: Any) -> Any:
+        """A NumPy array of integers as Java's `long[]`."""
+
     def attach(self) -> bool:
         """Let this thread call Java. False if it already could."""
 
@@ -54,6 +57,9 @@ class PyLucene:
 
     def cast(self, value: Any, to: Any) -> Any:
         return to.cast_(value)
+
+    def longs(self, numbers: Any) -> Any:
+        return import_module("lucene").JArray("long")(numbers.tolist())
 
     def attach(self) -> bool:
         if self._vm.isCurrentThreadAttached():
@@ -90,6 +96,9 @@ class JPype:
 
     def cast(self, value: Any, to: Any) -> Any:
         return value
+
+    def longs(self, numbers: Any) -> Any:
+        return self._jpype.JLong[:](numbers)
 
     def attach(self) -> bool:
         if self._thread.isAttached():

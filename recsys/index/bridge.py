@@ -21,7 +21,7 @@ from recsys.index.adapters import Adapter, JPype, PyLucene
 from recsys.index.classes import CLASSES
 
 Java = SimpleNamespace
-"""Each of `CLASSES` by its simple name, and `cast(value, to)`."""
+"""Each of `CLASSES` by its simple name, and an `Adapter`'s `cast`, `load` and `longs`."""
 
 _ADAPTERS: dict[str, type[Adapter]] = {"pylucene": PyLucene, "jpype": JPype}
 _SECONDS_TO_LEAVE = 5.0
@@ -89,7 +89,9 @@ class _Jvm(threading.Thread):
                 self.adapter = adapter = _ADAPTERS[self.bridge]()
             adapter.attach()
             classes = {name.rpartition(".")[2]: adapter.load(name) for name in CLASSES}
-            self.classes = Java(cast=adapter.cast, **classes)
+            self.classes = Java(
+                cast=adapter.cast, load=adapter.load, longs=adapter.longs, **classes
+            )
             adapter.detach()
         except Exception as error:
             self.failure = f"Lucene did not start on {self.bridge}: {_one_line(error)}"

@@ -4,7 +4,7 @@ import os
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from recsys import limits
 from recsys.errors import InputError, ModelError
 from recsys.index import bridge, classic
+from recsys.index.reader import directory_at
 from recsys.index.terms import ITEM_ID, NORM, TAGS, term
 
 Documents = Iterable[tuple[str | int, Sequence[str]]]
@@ -36,18 +37,13 @@ class Indexer:
         The new index replaces an earlier one, and is on disk when this returns. After an
         exception, also one that `documents` raises, the earlier index still stands.
         """
-        with bridge.java(f"cannot write the index {self.path}") as java, self._claimed():
-            folder = java.Paths.get(str(self.path))
-            directory = java.FSDirectory.open(folder, java.NoLockFactory.INSTANCE)
-            analyzer = java.WhitespaceAnalyzer(_TOKEN_LENGTH)
-            writer = java.IndexWriter(directory, _settings(java, analyzer))
-            try:
-                _add(java, writer, documents)
-                writer.commit()
-            finally:
-                writer.rollback()  # Closes the writer, and drops what was not committed.
-                analyzer.close()
-                directory.close()
+        with (
+            bridge.java(f"cannot write the index {self.path}") as java,
+            self._claimed(),
+            closing(directory_at(java, self.path)) as directory,
+            writing(java, directory) as writer,
+        ):
+            _add(java, writer, documents)
 
     @contextmanager
     def _claimed(self) -> Iterator[None]:
@@ -65,6 +61,19 @@ class Indexer:
             raise ModelError(f"the index {self.path} is already being written") from None
         with lock:
             yield
+
+
+@contextmanager
+def writing(java: bridge.Java, directory: Any) -> Iterator[Any]:
+    """A writer of a new index of terms with spaces between, which commits if all goes well."""
+    analyzer = java.WhitespaceAnalyzer(_TOKEN_LENGTH)
+    writer = java.IndexWriter(directory, _settings(java, analyzer))
+    try:
+        yield writer
+        writer.commit()
+    finally:
+        writer.rollback()  # Closes the writer, and drops what was not committed.
+        analyzer.close()
 
 
 def _settings(java: bridge.Java, analyzer: Any) -> Any:

@@ -46,7 +46,16 @@ class LuceneIndex:
         if not any(self.path.glob("segments_*")):
             raise ModelError(f"there is no index in {self.path}; rebuild it")
         with bridge.java(self._failure) as java:
-            view = _open(java, self.path)
+            self._hold(_open(java, directory_at(java, self.path)))
+
+    @classmethod
+    def in_memory(cls, java: bridge.Java, directory: Any) -> Self:
+        index = cls.__new__(cls)
+        index.path, index._failure = Path(), "cannot read an index in memory"
+        index._hold(_open(java, directory))
+        return index
+
+    def _hold(self, view: View) -> None:
         # Only the finalizer owns the Java objects, so that it decides when they are let go.
         self._view = weakref.ref(view)
         self._release = weakref.finalize(self, _close, view)
@@ -99,9 +108,12 @@ class LuceneIndex:
             yield view
 
 
-def _open(java: bridge.Java, path: Path) -> View:
-    # Reading takes no lock, so that the folder may be read-only.
-    directory = java.FSDirectory.open(java.Paths.get(str(path)), java.NoLockFactory.INSTANCE)
+def directory_at(java: bridge.Java, path: Path) -> Any:
+    """It takes no lock, so that the folder may be read-only."""
+    return java.FSDirectory.open(java.Paths.get(str(path)), java.NoLockFactory.INSTANCE)
+
+
+def _open(java: bridge.Java, directory: Any) -> View:
     reader = java.DirectoryReader.open(directory)
     try:
         # Opening verifies little, and a flipped bit would pass as a wrong answer.

@@ -165,6 +165,11 @@ class CSR(NamedTuple):
         both = CSR.stack([self, other]).take(rows)
         return both._replace(indptr=both.indptr[::2].copy())
 
+    def side_by_side(self, right: CSR) -> CSR:
+        """These columns, then those of `right`."""
+        width = self.width + right.width
+        return self.beside(right._replace(indices=right.indices + self.width, width=width))
+
     def replaced(self, rows: Array, replacements: CSR) -> CSR:
         """This matrix with other contents in some distinct rows."""
         if not len(rows):
@@ -180,6 +185,12 @@ class CSR(NamedTuple):
         result = CSR(indptr, indices, values, self.width)
         splice(self, replacements, source, result)
         return result
+
+    def spread_rows(self, rows: Array, height: int) -> CSR:
+        """These rows at the ascending places `rows` of a taller matrix."""
+        lengths = np.zeros(height, np.int64)
+        lengths[rows] = self.lengths
+        return self._replace(indptr=offsets(lengths))
 
     def locate(self, wanted: CSR) -> Array:
         """For each entry of `wanted`, which entry here has its row and column, or -1."""

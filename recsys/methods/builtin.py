@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, cast
 
 from recsys.data.dataset import Saved
-from recsys.errors import AccessError, InputError
+from recsys.errors import AccessError, InputError, MissingDataError
 from recsys.methods import registry, term_vectors
 from recsys.methods.item_item import AllItems, ItemItem, NearestItems
 from recsys.methods.model import Model
@@ -71,6 +71,15 @@ def _hybrid(model: Model) -> Similarity:
     return Hybrid(model.data, model.mlt, saved, model.memory, model.public)
 
 
+def _related(model: Model) -> Similarity:
+    from recsys.methods.hybrid.related import Related
+    from recsys.methods.hybrid.trained import Trained
+
+    if not model.has_related:
+        raise MissingDataError("the measure related needs a rebuild with --method hybrid")
+    return model.once(("related",), lambda: Related(model.data, Trained(model.trained["hybrid"])))
+
+
 def _term_vectors(model: Model, measure: Measure) -> Method:
     # The article calls similarity(predicted, rated), and here the rated item comes first.
     alike = term_vectors.similarity(model, measure, reverse=True)
@@ -103,6 +112,15 @@ register(
     public=True,
     static=True,
     fast=True,
+)
+register(
+    "related",
+    partial(_from_nearest, "related"),
+    similarity=_related,
+    public=True,
+    static=True,
+    fast=True,
+    compared=False,
 )
 register("mlt", _mlt, similarity=lambda model: model.mlt, fast=True, **_OF_TAGS)
 register("lucene", _lucene, similarity=LiveLucene, compared=False, **_OF_TAGS)

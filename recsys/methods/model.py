@@ -50,9 +50,10 @@ class Model:
         return view
 
     def after(self, data: Dataset) -> Model:
-        """The model with changed data. Static methods are kept while the tags stand."""
+        """The model with changed data. Static methods are kept while the content stands."""
         changed = copy(self)
-        stands = data.tags is self.data.tags and data.ratings.scale == self.data.ratings.scale
+        stands = data.content is self.data.content and data.ratings.scale == self.data.ratings.scale
+        stands &= data.tags is self.data.tags
         changed.data, changed._made = data, {True: self._made[True] if stands else {}, False: {}}
         return changed
 
@@ -86,9 +87,15 @@ class Model:
         own = registry.entries().get(self.settings.method)
         if own and own.similarity and not own.measures and own.name != "hybrid":  # a provider
             return own.name
+        if self.settings.method == "hybrid" and self.has_related:
+            return "related"
         if self.data.tags.tagged_items:
             return "mlt"
         return "hybrid" if "hybrid" in self.trained else "pearson"
+
+    @property
+    def has_related(self) -> bool:
+        return "related.neighbours" in self.trained.get("hybrid", ())
 
     @property
     def top_rating(self) -> float:
@@ -108,6 +115,11 @@ class Model:
     def popularity(self) -> Popularity:
         saved, least = self.trained["popularity"], CROWD if self.public else 0
         return self.once(("popularity", least), lambda: Popularity(saved, self.data.items, least))
+
+    @property
+    def public_likes(self) -> Array:
+        """For each item, how many liked it at the build, as anyone may know."""
+        return Popularity(self.trained["popularity"], self.data.items, CROWD).counts
 
     @property
     def live_popularity(self) -> Array:

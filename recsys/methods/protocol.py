@@ -9,6 +9,7 @@ import numpy as np
 
 from recsys import kernels
 from recsys.data.ratings import Histories
+from recsys.data.text import Descriptions
 from recsys.errors import InputError
 from recsys.kernels.csr import CSR, Array, TopK
 
@@ -33,6 +34,8 @@ class Method(ABC):
 
     block_rows = 16
     """How many histories one call can take in bounded memory."""
+    reads_text = False
+    """Whether words and columns count in its scores, and not only tags."""
 
     @abstractmethod
     def recommend(self, histories: Histories, top_k: TopK) -> CSR:
@@ -103,6 +106,7 @@ class Similarity(ABC):
 
     has_table = False
     """Whether `table` was computed by the build."""
+    reads_text = False
 
     @abstractmethod
     def scores(self, rows: Array) -> CSR:
@@ -132,6 +136,10 @@ class Similarity(ABC):
     def scores_for_tags(self, counts: CSR) -> CSR:
         """As `scores`, for items that are only rows of term counts."""
         raise InputError("this measure cannot start from tags")
+
+    def scores_for(self, items: Descriptions) -> CSR:
+        """Likewise, for a measure that `reads_text`."""
+        return self.scores_for_tags(items.tags)
 
 
 def others_than(rows: Array, n: int, ranks: Array) -> TopK:

@@ -1,7 +1,10 @@
 """The choices that a model is built with."""
 
+from pathlib import Path
+
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
+from recsys.index.analysis import language_named
 from recsys.methods import registry
 
 
@@ -36,6 +39,34 @@ class Settings(BaseModel):
         le=10**9,
         description="The fewest shared ratings that make two users or items alike.",
     )
+    language: str = Field(
+        "english", description="The language of titles and descriptions, by name or code."
+    )
+    content_columns: str | None = Field(
+        None,
+        description="The columns that describe an item, with commas between, or 'none'; "
+        "otherwise all that seem to.",
+    )
+    text_model: str | None = Field(
+        None,
+        description="Embed the items' text with this ONNX model: a folder, or a Hugging Face name.",
+    )
+    vector_column: str | None = Field(
+        None, description="The column of your own vectors, in place of a text model."
+    )
+
+    @field_validator("language")
+    @classmethod
+    def _is_analysed(cls, name: str) -> str:
+        return language_named(name)
+
+    @field_validator("text_model", mode="before")
+    @classmethod
+    def _is_found_again(cls, name: object) -> object:
+        """A rebuild may run in another folder."""
+        if isinstance(name, str | Path) and name and Path(name).expanduser().is_dir():
+            return str(Path(name).expanduser().absolute())
+        return name
 
     @field_validator("method", "measure")
     @classmethod

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from recsys import limits
 from recsys.data.dataset import Dataset
 from recsys.kernels.csr import Array
-from recsys.query.tree import And, Between, Equals, Node, Not, Or, Tag, Title, scored_parts
+from recsys.query.tree import And, Between, Equals, Node, Not, Or, Tag, Title, Word
 
 
 def matches(query: Node, data: Dataset) -> Array:
@@ -26,6 +26,8 @@ def matches(query: Node, data: Dataset) -> Array:
         case Between(column, low, high):
             numbers = data.catalogue.numbers(column)
             found = (low <= numbers) & (numbers <= high)
+        case Word(_, exactly):
+            found = matches(exactly, data)
         case Not(part):
             found = ~matches(part, data)
         case And(parts):
@@ -36,18 +38,6 @@ def matches(query: Node, data: Dataset) -> Array:
             for part in parts:
                 found |= matches(part, data)
     return found
-
-
-def relevance(query: Node, data: Dataset, popularity: Array) -> Array:
-    """For each item, the weights of the words that it matches, and under 1 for its popularity."""
-    scores: Array = tie_breaker(popularity)
-    for part, weight in scored_parts(query):
-        scores += weight * matches(part, data)
-    return scores
-
-
-def tie_breaker(popularity: Array) -> Array:
-    return np.asarray(1 - 1 / (1 + np.log1p(popularity)))
 
 
 def _terms(tag: Tag, data: Dataset) -> Array:

@@ -13,7 +13,7 @@ from typing import NoReturn
 from recsys import limits
 from recsys.errors import AccessError, InputError
 from recsys.query import values
-from recsys.query.tree import And, Node, Not, Or, Title
+from recsys.query.tree import And, Node, Not, Or, Word
 from recsys.tables.schema import ColumnKind, find_column, plain
 
 _WORD = r'(?:\\.|[^\s()\[\]{}"“”:\\^~])'
@@ -36,17 +36,18 @@ def parse(
 
     The caller may not name the `private` columns.
     """
+    checked_text(text, "query")
+    return _Parser(text, columns, search, private).parse()
+
+
+def checked_text(text: object, name: str) -> str:
     if not isinstance(text, str):
-        raise InputError(f"a query must be text, not {type(text).__name__}")
+        raise InputError(f"a {name} must be text, not {type(text).__name__}")
     if len(text) > limits.QUERY_LENGTH:
-        raise InputError(f"the query is longer than {limits.QUERY_LENGTH:,} characters")
+        raise InputError(f"the {name} is longer than {limits.QUERY_LENGTH:,} characters")
     if re.search("[\ud800-\udfff]", text):
-        raise InputError("the query is not valid text")
-    query = _Parser(text, columns, search, private).parse()
-    if search and re.fullmatch(r"\w[\w'-]*( (?!(AND|OR|NOT)\b)\w[\w'-]*)+", text.strip()):
-        # Nobody puts quotes around `time travel` in a search box.
-        return Or((query, values.tag(text, False), values.title(text, False)))
-    return query
+        raise InputError(f"the {name} is not valid text")
+    return text
 
 
 class _Parser:
@@ -145,10 +146,11 @@ class _Parser:
             return values.equal(column, self._columns[column], text, prefix)
         if column is None and prefix and not text:
             return And(())
-        in_title = values.title(text, prefix) if self._search and column is None else Title("")
-        return (
-            Or((values.tag(text, prefix), in_title)) if in_title.words else values.tag(text, prefix)
-        )
+        tag = values.tag(text, prefix)
+        if not self._search or column is not None:
+            return tag
+        title, is_loose = values.title(text, prefix), not prefix and found[0][0] not in '"“'
+        return Word(text, Or((tag, title)) if title.words else tag, is_loose)
 
     def _what_is_wrong(self) -> str:
         if self._peek(r'["“”]'):

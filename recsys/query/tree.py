@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-
-TITLE_WEIGHT = 2.0
-TAG_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
@@ -58,16 +54,13 @@ class Or:
     parts: tuple[Node, ...]
 
 
-Node = Tag | Title | Equals | Between | Not | And | Or
+@dataclass(frozen=True)
+class Word:
+    """In a search, a word or phrase with no column."""
+
+    text: str
+    exactly: Node  # as a tag, or in the title
+    is_loose: bool  # may it match by its stem, or with a typo?
 
 
-def scored_parts(query: Node) -> Iterator[tuple[Tag | Title, float]]:
-    """What adds to an item's score in a search, and how much: a phrase, more than its words."""
-    match query:
-        case Tag():
-            yield query, TAG_WEIGHT * (query.term.count("_") + 1) ** 2
-        case Title():
-            yield query, TITLE_WEIGHT * (query.words.count(" ") + 1) ** 2
-        case And(parts) | Or(parts):
-            for part in parts:
-                yield from scored_parts(part)
+Node = Tag | Title | Equals | Between | Not | And | Or | Word

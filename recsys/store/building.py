@@ -10,13 +10,16 @@ from typing import Any
 
 from recsys.data.dataset import Dataset
 from recsys.data.folding import dataset_of
+from recsys.data.text import TAG_FIELDS
 from recsys.errors import InputError, ModelError
 from recsys.progress import Progress
 from recsys.store import files, takeover
 from recsys.store.broken_exports import column_kinds, refuse_broken
+from recsys.store.describing import described, refuse_empty
 from recsys.store.folder import Folder, Manifest
 from recsys.store.forgetting import Forgotten
 from recsys.store.ledger import Ledger
+from recsys.store.live import loaded
 from recsys.store.log import Log
 from recsys.store.past import Past
 from recsys.store.reading import Export, read_export
@@ -103,6 +106,11 @@ def _replace(
     save_tables(path, {name: getattr(tables, name) for name in (*TABLES, *OF_EVENTS)})
     ledger.save(path)
     data = _dataset(tables, ledger, options, continued)
+    data = described(data, recipe.settings, request.progress, _embedded_before(continued))
+    refuse_empty(data)
+    summary = replace(
+        summary, content=dict(data.text.fields[len(TAG_FIELDS) :] if data.text else ())
+    )
     save(path, trained(path, data, recipe.settings, request.progress), request.progress)
     del data
     record = Record(
@@ -154,6 +162,14 @@ def _dataset(
         items=as_given(data.items, "item", integer_items),
         ratings=replace(data.ratings, event_types=sorted(types)),
     )
+
+
+def _embedded_before(version: Version | None) -> Dataset | None:
+    with suppress(ModelError):
+        if version and version.settings.text_model:
+            version.verify("arrays/data/", contents=True)
+            return loaded(version)[0]
+    return None
 
 
 def _to_keep(folder: Folder, versions: list[Version], forgotten: Forgotten) -> Version | None:

@@ -34,7 +34,7 @@ def info(model: LiveModel, check: bool = False) -> dict[str, Any]:
         "built_tags": int(data.tags.built.values.sum()),
         "scale": None if scale is None else [scale.low, scale.high],
         "columns": data.catalogue.kinds,
-        **version.record.settings,
+        **version.settings.model_dump(),
         "measure": snapshot.model.default_measure,
     }
 

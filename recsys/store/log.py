@@ -34,6 +34,7 @@ _TO_FORMAT_2 = (
     "CREATE UNIQUE INDEX by_key ON changes (key) WHERE key IS NOT NULL",
     "PRAGMA user_version = 2",
 )
+_TO_FORMAT_3 = ("ALTER TABLE changes ADD COLUMN stems TEXT", "PRAGMA user_version = 3")
 _INSERT = f"INTO changes VALUES (NULL{', ?' * len(Change._fields)})"
 
 
@@ -84,7 +85,7 @@ class Log:
         with self._transaction() as database:
             database.execute("BEGIN")
             query = "SELECT * FROM changes WHERE number > ?"
-            if _is_format_1(database):
+            if _format(database) == 1:
                 query = "SELECT *, time FROM changes WHERE number > ?"
             elif not restated:
                 query += " AND NOT restated"
@@ -169,14 +170,15 @@ class DamagedLogError(ModelError):
     pass
 
 
-def _is_format_1(database: sqlite3.Connection) -> bool:
-    return not database.execute("PRAGMA user_version").fetchone()[0]
+def _format(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0] or 1
 
 
 def _upgrade(database: sqlite3.Connection) -> None:
     """Within the transaction of a write, so that a read-only model stays as it is."""
-    for statement in _TO_FORMAT_2 if _is_format_1(database) else ():
-        database.execute(statement)
+    for statements in (_TO_FORMAT_2, _TO_FORMAT_3)[_format(database) - 1 :]:
+        for statement in statements:
+            database.execute(statement)
 
 
 def encoded(value: Any) -> Any:

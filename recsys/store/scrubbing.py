@@ -8,6 +8,7 @@ import pandas as pd
 
 from recsys.data.dataset import Dataset, Saved
 from recsys.data.tags import Tags, term_counts
+from recsys.index.on_demand import SEARCH
 from recsys.kernels.csr import CSR, Array
 from recsys.progress import silent
 from recsys.store import files
@@ -40,7 +41,11 @@ def scrubbed_copy(version: Version, path: Path, forgotten: Forgotten) -> Version
     for name, saved in parts.items():
         files.save(path / "arrays" / name, saved)
 
-    written = ("tables/", *(f"arrays/{name}/" for name in parts), *["index/"] * ("mlt" in parts))
+    written = (
+        "tables/",
+        *(f"arrays/{name}/" for name in parts),
+        *("index/", f"{SEARCH}/") * ("mlt" in parts),
+    )
     for file in record.files:
         if not file.startswith(written):
             files.copy(version.path / file, path / file)
@@ -60,7 +65,7 @@ def _without_ratings(data: Dataset, gone: Forgotten) -> Dataset:
 
 
 def _without_tags(data: Dataset, theirs: pd.DataFrame) -> tuple[Dataset, Array]:
-    """And the positions of the terms that some item still has."""
+    """And the positions of the terms of content that some item still has."""
     old = data.tags
     given, _ = term_counts(theirs, data.items, old.terms)
     counts = old.built.with_values(old.built.values - given.at(old.built, 0.0))
@@ -71,4 +76,7 @@ def _without_tags(data: Dataset, theirs: pd.DataFrame) -> tuple[Dataset, Array]:
         return matrix.resized(matrix.height, len(old.terms)).columns(staying)
 
     tags = Tags.of(narrowed(counts), Ids(old.terms.built.take(staying)), old.ranks)
-    return replace(data, tags=replace(tags, built_column=narrowed(old.built_column))), staying
+    tags = replace(tags, built_column=narrowed(old.built_column))
+    if text := data.text and data.text.with_tags(tags, data.catalogue):
+        staying = data.content.terms.positions(text.content.terms.built)
+    return replace(data, tags=tags, text=text), staying

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from recsys.data.dataset import Dataset, Saved
-from recsys.index import Indexer
-from recsys.index.on_demand import IndexOnDemand
+from recsys.index import Indexer, search
+from recsys.index.on_demand import SEARCH, IndexOnDemand
 from recsys.methods import Model, more_like_this, popularity, registry
 from recsys.methods.settings import Settings
 from recsys.progress import Progress
+from recsys.query import search_fields
 from recsys.store import files
 
 _BLOCK = 4096
@@ -27,7 +30,19 @@ def trained(path: Path, data: Dataset, settings: Settings, progress: Progress) -
     return model
 
 
+def index_for_search(path: Path, model: Model, progress: Progress) -> None:
+    data, boosts = model.data, search_fields.boosts(model.public_likes)
+    if data.content.tagged_items:
+        progress("Indexing for search", 0)
+        items = np.arange(len(data.items))
+        search.write(
+            path / SEARCH, search_fields.documents(data, items, model.settings.language, boosts)
+        )
+        progress("Indexing for search", 1)
+
+
 def save(path: Path, model: Model, progress: Progress) -> None:
+    index_for_search(path, model, progress)
     parts = {"data": model.data.to_saved(), **model.trained}
     for done, (name, saved) in enumerate(parts.items()):
         progress("Saving", done / len(parts))

@@ -116,6 +116,6 @@ def id_layout(roles: tuple[str, ...]) -> Layout:
 
 
 def named(role: str, options: ReadOptions) -> str | None:
-    """The column that the user named for a role."""
-    name: str | None = getattr(options, f"{role}_column")
-    return name
+    """The column that the user named for a role; of several for tags, the first."""
+    name = getattr(options, f"{role}_column")
+    return next(iter(name), None) if isinstance(name, list) else name

@@ -33,6 +33,10 @@ def items_table(
     genres = [(name, cells) for name, cells in others if plain(name) in GENRES]
     others = [(name, cells) for name, cells in others if plain(name) not in GENRES]
     tag_columns = [(sheet.name("tag"), sheet["tag"])] if "tag" in sheet else []
+    if len(named := sheet.options.tag_column or []) > 1:
+        # Each also stays a column, so that the hybrid can weigh it apart from the others.
+        others = tag_columns + others
+        tag_columns = [column for column in others if find_column(column[0], named)] or tag_columns
     tagged = [tag_rows(sheet, name, cells) for name, cells in tag_columns + genres]
     kept = ~sheet.left_out
     repeated = pd.Series(id_column(items, kept)).duplicated(keep="last").to_numpy()

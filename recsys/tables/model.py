@@ -46,6 +46,8 @@ class Summary:
     """Live changes that the new export, or a later change, has replaced."""
     changes_kept: int = 0
     """Live changes that no export covers, and that the model keeps beside its tables."""
+    content: dict[str, str] = field(default_factory=dict)
+    """The columns that describe the items, each read as `words` or as whole `values`."""
 
     def lines(self) -> list[str]:
         lines = [_describe(table, file) for table, file in self.files.items()]
@@ -58,6 +60,9 @@ class Summary:
                 f"{share:.0%} of the events are repeats, which lists leave "
                 'out; --include-rated mixes them in, and --only-rated is "buy again"'
             )
+        if self.content:
+            read = (f"{name} ({kind})" for name, kind in self.content.items())
+            lines.append(f"content: {', '.join(read)}")
         if self.items_outside:
             lines.append(f"not in the items file, so not recommended: {self.items_outside:,} items")
         if self.changes_taken_over or self.changes_kept:

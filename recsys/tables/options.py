@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 _Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -18,7 +18,9 @@ class ReadOptions(BaseModel):
     item_column: str | None = Field(default=None, description="The column of item ids.")
     rating_column: str | None = Field(default=None, description="The column of ratings.")
     time_column: str | None = Field(default=None, description="The column of dates or times.")
-    tag_column: str | None = Field(default=None, description="The column of tags.")
+    tag_column: list[str] | None = Field(
+        default=None, description="The column of tags. Repeat it for several columns of the items."
+    )
     title_column: str | None = Field(default=None, description="The column of titles.")
     count_column: str | None = Field(
         default=None, description="The column that weighs each event, such as a quantity."
@@ -53,6 +55,11 @@ class ReadOptions(BaseModel):
     skip_bad_rows: bool = Field(
         default=False, description="Skip and count rows that cannot be read, instead of stopping."
     )
+
+    @field_validator("tag_column", mode="before")
+    @classmethod
+    def _as_list(cls, named: object) -> object:
+        return [named] if isinstance(named, str | int) else named
 
 
 DEFAULTS = ReadOptions()

@@ -18,7 +18,7 @@ from recsys.tables.items import items_table
 from recsys.tables.model import Summary, Tables
 from recsys.tables.options import DEFAULTS, ReadOptions
 from recsys.tables.ratings import ratings_table
-from recsys.tables.schema import ColumnKind, plain
+from recsys.tables.schema import ColumnKind, find_column, plain
 from recsys.tables.sheet import Sheet, shown
 from recsys.tables.tags import tags_table
 
@@ -111,6 +111,12 @@ def _check_options(sheets: Sequence[Sheet], options: ReadOptions) -> None:
             raise InputError(
                 f"--{role}-column names {shown(name)}, but the columns are "
                 + ", ".join(map(shown, list(columns)[:30]))
+            )
+    of_items = [name for sheet in sheets if sheet.table == "items" for name in sheet.grid.names]
+    for name in (options.tag_column or [])[1:]:
+        if not find_column(name, of_items):
+            raise InputError(
+                f"a further --tag-column must be of the items, and {shown(name)} is not"
             )
     ratings = next((sheet for sheet in sheets if sheet.table == "ratings"), None)
     if options.event_weights and ratings is not None and "event" not in ratings:

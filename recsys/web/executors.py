@@ -46,7 +46,9 @@ def cost_of(request: Any, is_fast: Callable[[Any], bool]) -> Cost:
     if cost != "instant":
         return cost
     sizes = [len(value) for value in options.values() if isinstance(value, (str, list, dict))]
-    has_sources = options.get("tags") or isinstance(options.get("item"), list)
+    has_sources = (
+        options.get("tags") or options.get("text") or isinstance(options.get("item"), list)
+    )
     return "light" if where or has_sources or max([options.get("n", 0), *sizes]) > _FEW else cost
 
 

@@ -60,13 +60,25 @@ def _ask_everything(now: Snapshot, methods: list[Entry]) -> None:
     item, other = _first_item(now), data.items[len(data.items) - 1]
     users = [data.users[len(data.users) - 1]] if len(data.users) else []
     tags = [data.tags.name(0)] if len(data.tags.terms) else None
-    _try(now, Search("a"), Recommend(history=[]), TermVector(item), Similar(item, method="lucene"))
+    _try(
+        now,
+        Search("a"),
+        Search("qqqq"),
+        Recommend(history=[]),
+        TermVector(item),
+        Similar(item, method="lucene"),
+    )
     _try(now, Popular(), Popular(days=1))
     for method in methods:
         for measure in method.measures or [None]:
             how: dict[str, Any] = {"method": method.name, "measure": measure}
             _try(now, Similar(item, where="-a", **how), Similar([item, other], **how))
-            _try(now, Similar(tags=tags, **how), Explain(item=other, similar_to=item, **how))
+            _try(
+                now,
+                Similar(tags=tags, **how),
+                Similar(text="a", **how),
+                Explain(item=other, similar_to=item, **how),
+            )
             for user in [None, *users]:
                 who = {"user": user, "history": [item], **how}
                 _try(now, Recommend(**who), Predict(item=other, **who), Explain(item=other, **who))

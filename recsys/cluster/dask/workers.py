@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from recsys.blocks import table_runner
-from recsys.cluster.extras import from_extra
 from recsys.errors import EngineError, InputError, RecsysError
+from recsys.extras import from_extra
 
 with from_extra("dask"):
     import cloudpickle  # type: ignore[import-untyped]

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from recsys.cluster.extras import from_extra
 from recsys.cluster.solr.address import Address
 from recsys.errors import EngineError, InputError
+from recsys.extras import from_extra
 
 with from_extra("solr"):
     import httpx

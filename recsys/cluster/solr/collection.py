@@ -15,7 +15,6 @@ from recsys.cluster.solr.syntax import any_of, neither
 from recsys.errors import AccessError, ModelError, UnknownIdError
 from recsys.query.parser import parse
 from recsys.query.public import private_columns
-from recsys.query.tree import Node
 from recsys.requests import ItemList
 from recsys.tables.id_lists import IdReader
 from recsys.tables.ids import id_array
@@ -65,11 +64,10 @@ class Collection:
             raise AccessError("until the model is published again, this shows what users liked")
         return self.manifest.public_hybrid if of_hybrid else fields.PUBLIC
 
-    def parsed(self, query: str, search: bool = False) -> Node:
-        columns, named = self.manifest.columns, self.public_columns
-        return parse(
-            query, columns, search, () if named is None else private_columns(columns, named)
-        )
+    @property
+    def private_columns(self) -> frozenset[str]:
+        named = self.public_columns
+        return frozenset() if named is None else private_columns(self.manifest.columns, named)
 
     def item(self, text: str) -> Document:
         if (document := self.documents.get(fields.key(text))) is None:
@@ -80,7 +78,8 @@ class Collection:
         """As `engine.selection.of_items`."""
         queries = ["listed:true"]
         if options.where is not None:
-            queries.append(filters.compiled(self.parsed(options.where)))
+            where = parse(options.where, self.manifest.columns, private=self.private_columns)
+            queries.append(filters.compiled(where))
         if options.among is not None:
             queries.append(any_of("id", _keys(options.among)))
         excluded = [] if options.exclude is None else _keys(options.exclude)

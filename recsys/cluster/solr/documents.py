@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +12,11 @@ from recsys import kernels
 from recsys.cluster.solr import fields
 from recsys.cluster.solr.collection import Document
 from recsys.cluster.solr.filters import number
+from recsys.index.search import BOOST
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid.method import Hybrid
+from recsys.methods.hybrid.related import TAIL, Related
+from recsys.query import search_fields
 from recsys.store.live import Snapshot
 
 _HIGH_PRIORS = 200
@@ -33,6 +36,20 @@ class Documents:
             "tag_weights": (mlt.documents.transposed(), term_keys),
             "mlt_query": (mlt.queries, term_keys),
         }
+        if now.model.has_related:
+            related, every = (
+                cast(Related, now.model.similarity("related")),
+                np.arange(len(data.items)),
+            )
+            # By number, since a term may be the value of a private column.
+            numbers = pa.array(np.arange(related.postings.height)).cast(pa.large_string())
+            queries = related.queries(every)
+            self._weights |= {
+                "related_to": (related.kept(every).transposed(), item_keys),
+                "content_weights": (related.postings.transposed(), numbers),
+                "content_query": (queries.with_values(queries.values * TAIL), numbers),
+            }
+        self._boosts = search_fields.boosts(now.model.public_likes)
         self._numbers = {
             name: data.catalogue.numbers(name)
             for name, kind in data.catalogue.kinds.items()
@@ -67,8 +84,6 @@ class Documents:
             "title": catalogue.column("title")[rows].cast(pa.large_string()),
             "listed": catalogue.listed[rows],
             "rank": data.items.ranks[rows],
-            "fans": self._now.model.popularity.counts[rows],
-            "public_fans": self._public.popularity.counts[rows],
             "recent_fans": self._now.model.popularity.recent[rows],
             "public_recent_fans": self._public.popularity.recent[rows],
             **{
@@ -82,6 +97,7 @@ class Documents:
             ],
             **{name: _weighted(m.block(rows), keys) for name, (m, keys) in self._weights.items()},
             **self._filter_columns(rows),
+            **self._search_fields(rows),
         }
         return pa.table(columns).filter(~catalogue.removed[rows]).to_pylist()
 
@@ -108,7 +124,7 @@ class Documents:
             listed_items=int(data.catalogue.listed.sum()),
             columns=data.catalogue.kinds,
             scale=None if scale is None else [scale.low, scale.high],
-            settings=version.record.settings | {"measure": self._now.model.default_measure},
+            settings=version.settings.model_dump() | {"measure": self._now.model.default_measure},
             weighting=asdict(self._hybrid.weighting) if self._hybrid else None,
             prior_bar=float(np.sort(priors)[-_HIGH_PRIORS:][0]) if len(priors) else 0.0,
             mixed_ids=data.items.mixed,
@@ -116,8 +132,15 @@ class Documents:
             repeats=self._hybrid and self._hybrid.repeats and self._hybrid.repeats._asdict(),
             counted_types=len(data.ratings.counted_types),
             popular="recent_fans",
+            has_related=self._now.model.has_related,
+            searched_columns=search_fields.searched_columns(data),
         )
         return {"id": fields.MANIFEST_ID, "manifest": json.dumps(asdict(manifest))}
+
+    def _search_fields(self, rows: slice) -> dict[str, Any]:
+        items, language = np.arange(rows.start, rows.stop), self._now.model.settings.language
+        [(texts, boosts)] = search_fields.documents(self._data, items, language, self._boosts)
+        return {fields.search_field(name): each for name, each in texts.items()} | {BOOST: boosts}
 
     def _filter_columns(self, rows: slice) -> dict[str, Any]:
         catalogue, columns = self._data.catalogue, {}

@@ -10,6 +10,7 @@ from recsys.tables.schema import ColumnKind
 FORMAT = 1
 MANIFEST_ID = "@model"  # no key starts with @
 PUBLIC = "public_"  # starts the names of the fields for callers without a token
+QUERIES = "mlt_query,content_query"  # what an item looks for in others
 VALUE_LENGTH = 8_000
 """So many characters of a text column are indexed, as Lucene's terms end at 32 kB."""
 
@@ -38,6 +39,8 @@ class Manifest:
     repeats: dict[str, Any] | None = None  # the hybrid's; None for ratings
     counted_types: int = 0
     popular: str = "fans"  # the field of what is popular now
+    has_related: bool = False
+    searched_columns: list[str] | None = None  # None in a collection that has no search fields
 
 
 def key(text: str) -> str:
@@ -57,6 +60,10 @@ def column_field(name: str, kind: ColumnKind) -> str:
 def links_field(view: str, channel: int) -> str:
     """`view` is `PUBLIC` or nothing."""
     return f"{view}links_{channel}"
+
+
+def search_field(name: str) -> str:
+    return f"search_{name}"
 
 
 def ended(words: str) -> str:

@@ -3,9 +3,10 @@
 import re
 from math import inf
 
-from recsys.cluster.solr.fields import VALUE_LENGTH, column_field, ended
+from recsys.cluster.solr.fields import VALUE_LENGTH, column_field, ended, search_field
 from recsys.errors import InputError
-from recsys.query.tree import And, Between, Equals, Node, Not, Or, Tag, Title, scored_parts
+from recsys.index.search import EDITS, Clauses, Query
+from recsys.query.tree import And, Between, Equals, Node, Not, Or, Tag, Title, Word
 
 EVERYTHING = "*:*"
 NOTHING = "(*:* -*:*)"
@@ -26,6 +27,8 @@ def compiled(query: Node) -> str:
             return _value(column_field(column, "text"), text, prefix)
         case Between(column, low, high):
             return f"{column_field(column, 'number')}:[{number(low)} TO {number(high)}]"
+        case Word(_, exactly):
+            return compiled(exactly)
         case Not(part):
             return f"({EVERYTHING} -{compiled(part)})"
         case And(parts):
@@ -34,10 +37,16 @@ def compiled(query: Node) -> str:
             return f"({' OR '.join(map(compiled, parts))})"
 
 
-def scoring(query: Node) -> str:
-    """Matches everything, and scores the weights of `recsys.query.matching.relevance`."""
-    parts = [f"({compiled(part)})^={weight!r}" for part, weight in scored_parts(query)]
-    return " ".join([f"+({EVERYTHING})^=0", *parts])
+def ranking(query: Query) -> str:
+    """Scores as `recsys.index.search` has it."""
+    if query is None:
+        return EVERYTHING
+    if isinstance(query, Clauses):
+        must = [f"+{ranking(part)}" for part in query.must]
+        return f"({' '.join([*must, *map(ranking, query.should)])})"
+    term = f"{search_field(query.field)}:{_escaped(query.term)}"
+    ending = f"~{EDITS[query.how]}" if query.how in EDITS else "*" * (query.how == "prefix")
+    return f"{term}{ending}^{'' if query.how == 'bm25' else '='}{query.weight!r}"
 
 
 def number(value: float) -> str:
@@ -46,5 +55,8 @@ def number(value: float) -> str:
 
 
 def _value(field: str, text: str, prefix: bool) -> str:
-    escaped = re.sub(r"[\W]", r"\\\g<0>", text)
-    return f"{field}:{escaped}*" if prefix else f'{field}:"{escaped}"'
+    return f"{field}:{_escaped(text)}*" if prefix else f'{field}:"{_escaped(text)}"'
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\W]", r"\\\g<0>", text)

@@ -88,12 +88,15 @@ def _check(client: Client, name: str, now: Snapshot, count: int) -> None:
     data = now.data
     present = np.flatnonzero(~data.catalogue.removed)
     items = [str(data.items[at]) for at in present[:: len(present) // _CHECKED_ITEMS + 1]]
-    collection = Collection.read(client, name, [fields.key(item) for item in items], "mlt_query")
+    collection = Collection.read(client, name, [fields.key(item) for item in items], fields.QUERIES)
     for item in items:
         similar = Similar(item, measure="mlt")
         top_k = collection.top_k(similar, [item])
         if len(data.tags.terms):
             _compare(scores.more_like_this(collection, top_k, [item], []), similar, now, item)
+        if collection.manifest.has_related:
+            found = scores.related(collection, top_k, [item])
+            _compare(found, Similar(item, measure="related"), now, item)
         if collection.manifest.weighting:
             found = hybrid.recommend(collection, top_k, entries([item], not data.ratings.scale))
             _compare(found, Recommend(history=[item], method="hybrid"), now, item)

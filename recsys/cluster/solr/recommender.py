@@ -75,11 +75,8 @@ class SolrRecommender(Verbs):
                 return Answer(_columns(collection, [one for one in found if one["value"] > 0]))
             case Search():
                 collection = self._collection()
-                query, top_k = (
-                    collection.parsed(request.query, search=True),
-                    collection.top_k(request),
-                )
-                return Answer(_columns(collection, scores.matching(collection, top_k, query)))
+                found = scores.matching(collection, collection.top_k(request), request.query)
+                return Answer(_columns(collection, found))
         manifest = self._collection().manifest  # every call needs all shards, so this checks them
         return Answer(
             {
@@ -110,20 +107,26 @@ class SolrRecommender(Verbs):
         items = list(dict.fromkeys(map(id_text, named)))
         if len(items) > MOST_SOURCES:
             raise InputError(f"on Solr, similar takes at most {MOST_SOURCES} items")
-        tags = given_terms(request.tags, len(items))
+        tags = given_terms(request, len(items))
         ids = [*map(fields.key, items), *map(fields.tag_id, tags)]
-        collection = self._collection(ids, "mlt_query,frequency")
+        collection = self._collection(ids, f"{fields.QUERIES},frequency")
         items, unknown = _known(collection, items, may_be_none=bool(tags))
         top_k, manifest = collection.top_k(request, items), collection.manifest
         measures = {request.measure, request.method} - {None} or {manifest.settings["measure"]}
-        if measures in ({"mlt"}, {"lucene"}):
+        if tags and not (request.measure or request.method) and measures == {"related"}:
+            raise _cannot("similar from tags by the measure related, but it can by mlt")
+        if measures == {"related"} and not tags:
+            if not manifest.has_related:
+                raise MissingDataError("the measure related needs a rebuild with --method hybrid")
+            best = scores.related(collection, top_k, items)
+        elif measures in ({"mlt"}, {"lucene"}):
             if not manifest.has_tags:
                 raise MissingDataError("the measure mlt needs a tags file: build with --tags")
             best = scores.more_like_this(collection, top_k, items, tags)
         elif measures == {"hybrid"} and not tags:
             best = hybrid.similar(collection, top_k, items)
         else:
-            raise _cannot("similar but by the measure mlt, or by hybrid from items")
+            raise _cannot("similar but by the measure mlt, or by related or hybrid from items")
         return Answer(_columns(collection, best), unknown)
 
     def _recommend(self, request: Recommend) -> Answer:

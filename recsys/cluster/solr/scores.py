@@ -1,4 +1,4 @@
-"""Popularity, search and MoreLikeThis as Solr's requests. docs/solr.md shows some."""
+"""Popularity, search and similar items as Solr's requests. docs/solr.md shows some."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,14 +8,13 @@ import pyarrow as pa
 
 from recsys.cluster.solr import fields, filters
 from recsys.cluster.solr.collection import Collection, Document, TopK
-from recsys.cluster.solr.syntax import Weights, any_of, products, total
+from recsys.cluster.solr.syntax import Weights, any_of, either, products, total
 from recsys.data.tags import Tags
-from recsys.errors import UnknownIdError
+from recsys.errors import MissingDataError, UnknownIdError
 from recsys.kernels.csr import CSR, offsets
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.settings import Settings
-from recsys.query.matching import tie_breaker
-from recsys.query.tree import Node
+from recsys.query.search import Search
 from recsys.tables.ids import Ids
 
 
@@ -26,24 +25,48 @@ def popular(collection: Collection, top_k: TopK) -> list[Document]:
     )
 
 
-def matching(collection: Collection, top_k: TopK, query: Node) -> list[Document]:
-    """Weights are whole numbers and popularity adds under 1, so it only breaks their ties."""
-    count = f"{collection.view()}fans"
-    found = collection.ranked(
-        top_k.also(filters.compiled(query)),
-        q=filters.scoring(query),
-        sort=f"score desc,{count} desc,rank asc",
-        fl=f"score,{count}",
-    )
-    extras = tie_breaker(np.array([document[count] for document in found])).tolist()
-    return [one | {"value": one["score"] + extra} for one, extra in zip(found, extras, strict=True)]
+def matching(collection: Collection, top_k: TopK, text: str) -> list[Document]:
+    manifest, private = collection.manifest, collection.private_columns
+    if manifest.searched_columns is None:
+        raise MissingDataError("to search this collection, publish the model again")
+    search = Search.of(text, manifest.columns, private)
+    top_k = top_k.also(filters.compiled(search.filter))
+    for query in search.attempts(manifest.settings["language"], manifest.searched_columns, private):
+        found = collection.ranked(
+            top_k,
+            q="{!boost b=boost v=$words}",
+            words=filters.ranking(query),
+            sort="score desc,rank asc",
+            fl="score",
+        )
+        if found:
+            break
+    return [one | {"value": one["score"]} for one in found]
+
+
+def related(collection: Collection, top_k: TopK, items: Sequence[str]) -> list[Document]:
+    """An item's best candidates if enough of them pass the filters; else all that share a term."""
+    keys = [fields.key(item) for item in items]
+    kept = [f"payload(related_to,'{key}')" for key in keys]
+    if len(keys) == 1:
+        found = collection.best(top_k, any_of("related_to", keys), kept[0])
+        if len(found) == top_k.n:
+            return found
+    queries = [_stored_query(collection.item(item), "content_query") for item in items]
+    scores = [
+        f"max({own},{total(['0', *products('content_weights', query)])})"
+        for own, query in zip(kept, queries, strict=True)
+    ]
+    terms = dict.fromkeys(term for query in queries for term in query)
+    candidates = either(any_of("related_to", keys), any_of("content_weights", terms))
+    return collection.best(top_k, candidates, total(scores))
 
 
 def more_like_this(
     collection: Collection, top_k: TopK, items: Sequence[str], tags: Sequence[str]
 ) -> list[Document]:
     """The stored neighbours if enough of them pass the filters; else the whole catalogue."""
-    queries = [_stored_query(collection.item(item)) for item in items]
+    queries = [_stored_query(collection.item(item), "mlt_query") for item in items]
     if len(items) == 1 and not tags and top_k.n <= collection.manifest.settings["neighbours"]:
         source = fields.key(items[0])
         stored = collection.best(
@@ -63,8 +86,8 @@ def more_like_this(
     return collection.best(top_k, any_of("tag_weights", terms), total(scores)) if scores else []
 
 
-def _stored_query(document: Document) -> Weights:
-    pairs = (entry.split("|") for entry in document.get("mlt_query", "").split())
+def _stored_query(document: Document, field: str) -> Weights:
+    pairs = (entry.split("|") for entry in document.get(field, "").split())
     return {term: float(weight) for term, weight in pairs}
 
 

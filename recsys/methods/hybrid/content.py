@@ -10,29 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.data.tags import Tags
 from recsys.kernels.csr import CSR, Array
-from recsys.methods.hybrid.matrices import affordable, compact, evened, scaled, shrunk, strongest
+from recsys.methods.hybrid.matrices import affordable, compact, evened, strongest
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.regression import regress
-
-
-class TagSpace(NamedTuple):
-    """Turns tag counts into TF-IDF vectors, by the statistics of the build."""
-
-    idf: Array
-    slack: float  # an item with few tags gets a short vector, as little is known of it
-
-    @classmethod
-    def of(cls, tags: Tags, p: Hyperparameters) -> TagSpace:
-        idf = np.log((tags.counts.height + 1) / (tags.document_frequency + 0.5))
-        idf[tags.document_frequency == 1] *= p.unshared_idf
-        lengths = scaled(tags.counts, columns=idf**2).sum_rows()
-        return cls(idf, float(np.median(lengths[lengths > 0])) / 2 if lengths.any() else 1.0)
-
-    def vectors(self, counts: CSR) -> CSR:
-        known = counts.keep(counts.indices < len(self.idf))._replace(width=len(self.idf))
-        return shrunk(scaled(known.with_values(known.values**0.5), columns=self.idf), self.slack)
 
 
 class Profiles(NamedTuple):
@@ -45,27 +26,41 @@ class Profiles(NamedTuple):
         postings = affordable(terms.transposed(), vectors, p)
         return cls(compact(terms), postings, p.profile_ridges[signal])
 
-    def sources(self, vectors: CSR, items: Array, p: Hyperparameters) -> CSR:
-        """For each of `items`, with the tags in `vectors`, the items that lead to it."""
+    def candidates(self, vectors: CSR, items: Array, p: Hyperparameters) -> CSR:
         count = self.terms.height
         own = CSR.diagonal(items, count).keep(items < count)
-        candidates = strongest(vectors, self.postings, p.neighbours(count), own)
+        return strongest(vectors, self.postings, p.neighbours(count), own)
+
+    def regressed(self, vectors: CSR, candidates: CSR, p: Hyperparameters) -> CSR:
         return evened(regress(vectors, self.terms, candidates, self.ridge, p))
+
+    def sources(self, vectors: CSR, items: Array, p: Hyperparameters) -> CSR:
+        """For each of `items`, with the terms in `vectors`, the items that lead to it."""
+        return self.regressed(vectors, self.candidates(vectors, items, p), p)
 
 
 class Content(NamedTuple):
-    """What follows from tags alone, and so is the same whichever interactions are hidden."""
+    """What follows from the items alone, and so is the same whichever interactions are hidden."""
 
     vectors: CSR  # items x terms
+    embeddings: Array | None
     profiles: Profiles
     sources: CSR
+    nearest: CSR  # by cosine, best first
     mlt: CSR
 
     @classmethod
-    def of(cls, vectors: CSR, mlt: CSR, p: Hyperparameters) -> Content:
+    def of(cls, vectors: CSR, embeddings: Array | None, mlt: CSR, p: Hyperparameters) -> Content:
         profiles = Profiles.of("tags", vectors, vectors, p)
-        sources = compact(profiles.sources(vectors, np.arange(vectors.height), p))
-        return cls(vectors, profiles, sources, mlt.first(p.mlt_neighbours))
+        candidates = profiles.candidates(vectors, np.arange(vectors.height), p)
+        sources = compact(profiles.regressed(vectors, candidates, p))
+        nearest = compact(candidates.first(p.cosine_neighbours))
+        return cls(vectors, embeddings, profiles, sources, nearest, mlt.first(p.mlt_neighbours))
+
+    @property
+    def described(self) -> Array:
+        has_terms = self.vectors.lengths > 0
+        return has_terms if self.embeddings is None else has_terms | self.embeddings.any(axis=1)
 
 
 def by_source(sources: CSR, unrated: Array) -> CSR:

@@ -9,6 +9,7 @@ from recsys.data.periods import Period
 from recsys.data.ratings import Histories
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.content import Content, Profiles
+from recsys.methods.hybrid.latent import LatentProfiles, Topics
 from recsys.methods.hybrid.matrices import (
     affordable,
     column_counts,
@@ -65,6 +66,23 @@ class Evidence:
         mix = own.keep(self.also_liked.lengths > 0).beside(self.also_liked.first(p.profile_items))
         terms = strongest(mix, affordable(telling, mix, p), min(p.profile_terms, self.neighbours))
         return Profiles.of("audience_tags", shrunk(terms, 1e-12), vectors, p)
+
+    @cached_property
+    def topics(self) -> Topics | None:
+        return Topics.of(self.positives, self.content.vectors, self.parameters)
+
+    @cached_property
+    def latent(self) -> dict[str, tuple[Array, LatentProfiles]]:
+        """By signal: the items' vectors, and their profiles."""
+        p, embeddings, kinds = self.parameters, self.content.embeddings, {}
+        if len(self.raters) <= p.most_topic_items and self.topics:
+            kinds["topics"] = self.topics.vectors(self.content.vectors), p.factored_items
+        if embeddings is not None:
+            kinds["embedding"] = embeddings, len(embeddings)
+        return {
+            name: (vectors, LatentProfiles.of(vectors, self.positives, most, p))
+            for name, (vectors, most) in kinds.items()
+        }
 
 
 def audiences(positives: CSR, p: Hyperparameters) -> tuple[CSR, Array]:

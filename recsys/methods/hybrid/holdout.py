@@ -30,11 +30,14 @@ class Holdout(NamedTuple):
     forward: Array  # for each case: is all that is known older than what it hides?
 
     @classmethod
-    def of(cls, log: EventLog, tagged: Array, weighting: Weighting, p: Hyperparameters) -> Holdout:
+    def of(
+        cls, log: EventLog, has_content: Array, weighting: Weighting, p: Hyperparameters
+    ) -> Holdout:
         rows, random = log.rows.ratings, np.random.default_rng(0)
-        described = tagged & (column_counts(rows) > 0)
+        described = has_content & (column_counts(rows) > 0)
         share = np.clip(p.hidden_items / max(described.sum(), 1), *p.hidden_item_shares)
-        cold = described & (random.random(rows.width) < share)
+        cold = described.copy()
+        cold[described] = random.random(described.sum()) < share
         times, unseen, late = log.rows.times, cold[rows.indices], np.zeros(len(rows.indices), bool)
         if times is not None and (period := Period.latest(times)):
             late = times > period.start

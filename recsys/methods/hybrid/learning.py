@@ -31,9 +31,9 @@ class Learned(NamedTuple):
 
 def learn(data: Dataset, log: EventLog, content: Content, p: Hyperparameters) -> Learned:
     weighting = Weighting.of(data.ratings, p)
-    holdout = Holdout.of(log, content.vectors.lengths > 0, weighting, p)
+    holdout = Holdout.of(log, content.described, weighting, p)
     weighting = strength.tuned(weighting, holdout, p)
-    validation = ValidationSet.of(holdout, weighting, data.tags.counts, content, p)
+    validation = ValidationSet.of(holdout, weighting, data.content.counts, content, p)
     weights = _of_new_items(validation, p)
     learned = Learned(
         weighting, dict(zip(validation.signals, weights.signals, strict=True)), weights.prior
@@ -95,8 +95,8 @@ def _of_signals(
 ) -> Belief:
     of_buckets = p.signal_shrinkage * np.eye(len(prior.BUCKETS)) + p.bucket_shrinkage * _APART
     precision = np.kron(np.eye(defaults[..., 0].size), of_buckets) / scale**2
-    of_tags = np.array([SIGNALS[name].of_tags for name in validation.signals])
-    floors = np.where(of_tags[:, None, None], defaults * p.least_of_tags, -np.inf)
+    of_content = np.array([SIGNALS[name].is_content for name in validation.signals])
+    floors = np.where(of_content[:, None, None], defaults * p.least_of_content, -np.inf)
     return Belief(defaults.ravel(), precision, floors.ravel())
 
 

@@ -1,5 +1,7 @@
 """Sparse arithmetic that the signals share, and the budgets that keep it linear in the data."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from recsys import kernels
@@ -44,10 +46,30 @@ def compact(matrix: CSR) -> CSR:
     return matrix.with_values(matrix.values.astype(np.float32, copy=False))
 
 
-def side_by_side(left: CSR, right: CSR) -> CSR:
-    """The columns of `left`, then those of `right`."""
-    shifted = right._replace(indices=right.indices + left.width, width=left.width + right.width)
-    return left.beside(shifted)
+def summed(matrices: Sequence[CSR]) -> CSR:
+    """An entry of any of them stays one, even if it is 0."""
+    every, height = CSR.stack(matrices), matrices[0].height
+    rows = np.arange(every.height, dtype=np.int32).reshape(len(matrices), height).T.ravel()
+    adder = CSR(np.arange(height + 1) * len(matrices), rows, np.ones(len(rows)), every.height)
+    return kernels.product(adder, every)[0]
+
+
+def sampled(rows: CSR, entries: float) -> CSR:
+    """Random rows, with about so many entries at most."""
+    luck = np.random.default_rng(0).random(rows.height)
+    return rows.take(np.flatnonzero(luck * len(rows.indices) < entries))
+
+
+def most_of(counts: Array, n: int) -> Array:
+    """The places of the `n` largest counts above 0, in ascending order."""
+    places = np.sort(np.argsort(-counts, kind="stable")[:n])
+    return places[counts[places] > 0].astype(np.int32)
+
+
+def faded_out(ranked: CSR, n: int) -> CSR:
+    """The values of full rows less half their last, which is as good as no likeness."""
+    last = np.append(ranked.values, 0)[np.where(ranked.lengths >= n, ranked.indptr[1:] - 1, -1)]
+    return ranked.with_values(ranked.values - last.repeat(ranked.lengths) / 2)
 
 
 def ages(rows: CSR) -> Array:
@@ -88,9 +110,14 @@ def affordable(postings: CSR, queries: CSR, p: Hyperparameters) -> CSR:
     """The strongest entries of each row: as many as `queries @ postings` can afford."""
     limits = p.product_budget, p.longest_postings, p.fewest_neighbours
     cap = largest_cap(postings.lengths, column_counts(queries), *limits)
-    long = np.flatnonzero(postings.lengths > cap)
-    top_k = _top_k(cap, CSR.empty(len(long), postings.width))
-    return postings.replaced(long, kernels.top(postings.take(long), top_k))
+    return largest(postings, cap)
+
+
+def largest(matrix: CSR, n: int) -> CSR:
+    """The `n` largest entries of each row."""
+    long = np.flatnonzero(matrix.lengths > n)
+    top_k = _top_k(n, CSR.empty(len(long), matrix.width))
+    return matrix.replaced(long, kernels.top(matrix.take(long), top_k))
 
 
 def strongest(queries: CSR, postings: CSR, n: int, banned: CSR | None = None) -> CSR:

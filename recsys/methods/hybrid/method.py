@@ -15,6 +15,7 @@ import numpy as np
 from recsys import kernels
 from recsys.data.dataset import Dataset, Saved
 from recsys.data.ratings import Histories
+from recsys.data.text import Descriptions
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid import rating_predictor
 from recsys.methods.hybrid.repeats import Repeats
@@ -45,6 +46,7 @@ _WORDS = {  # by whether the events are orders
 
 class Hybrid(Method, Similarity):
     block_rows = 512
+    reads_text = True
 
     def __init__(
         self, data: Dataset, mlt: MoreLikeThis, saved: Saved, memory: RowMemory, public: bool
@@ -53,12 +55,12 @@ class Hybrid(Method, Similarity):
             name.removeprefix(PUBLIC): saved[name] for name in saved if name.startswith(PUBLIC)
         }
         self._trained = Trained({**saved, **instead} if public else saved)
-        self._tags, self._mlt, self._memory = data.tags, mlt, memory
+        self._data, self._tags, self._mlt, self._memory = data, data.content, mlt, memory
         self._built, self.weighting = len(saved["prior"]), self._trained.weighting
         if self.weighting.of_ratings and not data.ratings.scale:  # its first rows were events
             self.weighting = replace(self.weighting, of_ratings=False, neutral=0.0, full=1.0)
         self._channels, count = self.weighting.channels, data.tags.item_count
-        self._changed = bool(data.tags.edits) or count > self._built
+        self._changed = bool(data.content.edits) or count > self._built
         self._stored: CSR = self._trained["item_weights"].resized(count * self._channels, count)
 
     @cached_property
@@ -129,9 +131,9 @@ class Hybrid(Method, Similarity):
     def scores(self, rows: Array) -> CSR:
         return _positive(self._product(self._all_channels(rows, self._stored.height)))
 
-    def scores_for_tags(self, counts: CSR) -> CSR:
-        table = self._retagging.weights_for_tags(counts)
-        channels = self._all_channels(np.arange(counts.height), table.height)
+    def scores_for(self, items: Descriptions) -> CSR:
+        table = self._retagging.weights_for(items)
+        channels = self._all_channels(np.arange(items.terms.height), table.height)
         return _positive(kernels.product(channels, table)[0])
 
     def nearest_rows(self, width: int) -> int:
@@ -204,7 +206,7 @@ class Hybrid(Method, Similarity):
     def _retagging(self) -> Retagging:
         from recsys.methods.hybrid.retagging import Retagging
 
-        return Retagging(self._tags, self._mlt, self._trained, self._memory)
+        return Retagging(self._data, self._mlt, self._trained, self._memory)
 
 
 def _positive(scores: CSR) -> CSR:

@@ -11,7 +11,14 @@ class Hyperparameters:
     strongest_dislike: float = -0.25
     strongest_event: float = 3.0
 
-    # Signals from tags
+    # Fields
+    most_terms: int = 40  # of an item, besides its tags
+    prose_share: float = 2.0  # how much more words count than values, until audiences tell
+    share_shrinkage: float = 20.0  # in items
+    least_share: float = 0.05  # of the largest
+    share_budget: float = 1e7  # multiplications
+
+    # Signals from content
     tags_ridge: float = 3.0
     audience_tags_ridge: float = 8.0
     profile_items: int = 50
@@ -19,6 +26,12 @@ class Hyperparameters:
     rarity_power: float = 0.3  # of its frequency, by which a borrowed term is damped
     unshared_idf: float = 0.4  # a term of one item counts little, until a new item has it too
     mlt_neighbours: int = 20
+    cosine_neighbours: int = 50
+    topics: int = 192
+    topic_steps: int = 3
+    topic_items: int = 100  # of a user
+    topic_terms: int = 150  # of a user
+    own_profile_share: float = 0.3  # of an item's vector, against its audience's
 
     # Signals from interactions
     ease_ridge: float = 0.5
@@ -40,6 +53,14 @@ class Hyperparameters:
         0.38  # the power of a user's and an item's count, by which each is damped
     )
 
+    # The measure `related`
+    related_neighbours: int = 100
+    related_share: float = 0.3  # of the best entry in each table, beside the cosine of audiences
+    least_agreement: float = 0.3
+    support_shrinkage: float = 3.0  # in users
+    rare_support: float = 0.15
+    new_support: float = 0.4
+
     # Regressions
     solver_steps: int = 10
     solver_tolerance: float = 1e-4  # of the squared residual, relative to its start
@@ -49,6 +70,7 @@ class Hyperparameters:
     trend_half_lives: tuple[float, float, float] = (0.1, 0.5, 2.0)  # in periods
     trend_shrinkage: float = 1.0  # in users
     least_cold_audience: float = 0.2  # relative to the mean
+    discount_factor: float = 1.6  # a logit is so many points of a score that tops a list
     tag_count_limit: float = 3.0  # in standard deviations
 
     # Repeats
@@ -71,7 +93,7 @@ class Hyperparameters:
     signal_shrinkage: float = 0.05  # towards the defaults, which stand where little is hidden
     bucket_shrinkage: float = 0.1  # of the weights for rare and popular items, towards each other
     scale_shrinkage: float = 0.1
-    least_of_tags: float = 0.1  # of its default weight, so that a new item is always linked
+    least_of_content: float = 0.1  # of its default weight, so that a new item is always linked
     prior_shrinkage: float = 5.0
     loss_knee: float = 8.0  # the score above which the loss bends it
     loss_power: float = 0.5  # of a hidden item's probability
@@ -107,7 +129,10 @@ class Hyperparameters:
     regression_budget: float = 3e9  # entries of all candidates of all items
     longest_postings: int = 2048
     factored_items: int = 50_000
+    most_topic_items: int = 200_000
+    factored_terms: int = 20_000
     factored_entries: int = 2_000_000
+    topic_entries: int = 200_000
 
     def neighbours(self, items: int) -> int:
         """How many entries each row of a signal's table may have."""

@@ -17,7 +17,7 @@ from recsys.methods.popularity import CROWD
 
 def public_part(trained: Trained, data: Dataset, mlt: CSR) -> Saved:
     """What to save beside `trained`, from the build's data and MoreLikeThis table."""
-    counts, items = data.tags.built, len(trained["prior"])
+    counts, items = data.content.built, len(trained["prior"])
     ratings = trained.weighting.interaction_weights(data.ratings.built_with_guests)
     liked = ratings.indices[ratings.values > 0]
     rated = trained["buckets"][:, prior.UNRATED] == 0
@@ -31,13 +31,18 @@ def public_part(trained: Trained, data: Dataset, mlt: CSR) -> Saved:
     by_tags = rare | (~rated & (counts.keep(telling[counts.indices]).lengths > 0))
 
     rows, p = np.flatnonzero(by_tags), trained.parameters
-    vectors, nothing = trained.space.vectors(counts.take(rows)), CSR.empty(items, items)
+    vectors, embeddings = (
+        trained.space.vectors(counts.take(rows)),
+        data.describe(rows, as_built=True).embeddings,
+    )
     sources = {
-        "tags": trained.profiles["tags"].sources(vectors, rows, p),
-        "mlt": mlt.take(rows).first(p.mlt_neighbours),
+        name: trained.sources(name, vectors, embeddings, rows)
+        for name in trained.frozen_signals
+        if name in ("tags", "embedding")
     }
+    sources["mlt"] = mlt.take(rows).first(p.mlt_neighbours)
     tables = {
-        name: by_source(nothing.replaced(rows, each), by_tags) for name, each in sources.items()
+        name: by_source(each.spread_rows(rows, items), by_tags) for name, each in sources.items()
     }
 
     buckets, priors = np.array(trained["buckets"]), np.array(trained["prior"])

@@ -7,7 +7,7 @@ from recsys.data.ratings import Ratings, Scale
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid import evidence, matrices, tag_effects
 from recsys.methods.hybrid.holdout import drawn_share, last_share
-from recsys.methods.hybrid.matrices import column_counts, latest, shrunk, side_by_side, sum_columns
+from recsys.methods.hybrid.matrices import column_counts, latest, shrunk, sum_columns
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.rating_predictor import PARTS, Items, parts, residuals
 from recsys.methods.hybrid.regression import regress, thinned
@@ -108,13 +108,13 @@ def _axes(rows: CSR, count: int, uses: Array) -> Array:
 def _neighbours(audiences: CSR, opinions: CSR, vectors: CSR, p: Hyperparameters) -> CSR:
     """For each item, the rated items whose raters, opinions and tags add up to its own."""
     tags = vectors.with_values(vectors.values * p.rating_tag_share)
-    both = side_by_side(audiences, tags)
+    both = audiences.side_by_side(tags)
     usable = (audiences.lengths > 0) | (not len(audiences.values))  # visitors may rate anything
     postings = both.keep(usable.repeat(both.lengths)).transposed()
     most = min(p.rating_neighbours, p.neighbours(both.height))
     candidates = matrices.strongest_others(both, postings, most, p)
-    people = side_by_side(
-        audiences.with_values(audiences.values * p.rating_audience_share), opinions
+    people = audiences.with_values(audiences.values * p.rating_audience_share).side_by_side(
+        opinions
     )
-    features = side_by_side(thinned(people, candidates, p), tags)
+    features = thinned(people, candidates, p).side_by_side(tags)
     return regress(features, features, candidates, p.rating_ridge, p)

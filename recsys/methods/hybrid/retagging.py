@@ -1,7 +1,7 @@
-"""Item-item weights and priors for the items that were added or retagged since the build.
+"""Item-item weights and priors for the items that were added or changed since the build.
 
 The rule and its weights are those of the build. An unrated item gets all its weights anew; a rated
-one gets the difference between the weights of its new tags and those of its old ones.
+one gets the difference between the weights of its new content and those of its old.
 """
 
 from functools import cached_property, partial
@@ -10,18 +10,24 @@ from itertools import pairwise
 import numpy as np
 
 from recsys import kernels
-from recsys.data.tags import Tags
+from recsys.data.dataset import Dataset
+from recsys.data.text import Descriptions
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid import prior, tag_effects
 from recsys.methods.hybrid.blending import weighted_sum
+from recsys.methods.hybrid.matrices import faded_out, strongest
+from recsys.methods.hybrid.space import TermSpace
 from recsys.methods.hybrid.trained import Trained
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.row_memory import RowMemory
 
 
 class Retagging:
-    def __init__(self, tags: Tags, mlt: MoreLikeThis, trained: Trained, memory: RowMemory) -> None:
-        self._tags, self._mlt, self._trained, self._memory = tags, mlt, trained, memory
+    def __init__(
+        self, data: Dataset, mlt: MoreLikeThis, trained: Trained, memory: RowMemory
+    ) -> None:
+        self._data, self._mlt, self._trained, self._memory = data, mlt, trained, memory
+        self._tags = tags = data.content
         self._built = len(trained["prior"])
         self._old_counts = tags.built.resized(tags.item_count, len(tags.terms))
         added = prior.buckets(np.zeros(tags.item_count - self._built))
@@ -52,8 +58,8 @@ class Retagging:
         """What to add to the stored weights, in a table of their form."""
         items, count = self._tags.retagged, self._tags.item_count
         rated = items[~self._renewed[items]]
-        old = self._sources(self._old_counts.take(rated), rated, self._memory, "old")
-        new = self._sources(self._tags.counts.take(items), items, self._memory, "new")
+        old = self._sources(self._data.describe(rated, as_built=True), rated, self._memory, "old")
+        new = self._sources(self._data.describe(items), items, self._memory, "new")
         tables = {
             signal: self._both_directions(
                 CSR.stack([new[signal], before.with_values(-before.values)]),
@@ -69,35 +75,54 @@ class Retagging:
         stale = stored.keep(self._renewed[stored.indices] | rows.repeat(stored.lengths))
         return stale.with_values(-stale.values.astype(np.float64)).beside(added)
 
-    def weights_for_tags(self, counts: CSR) -> CSR:
-        """The rows of item-item weights that new items with these term counts would have."""
-        tables = self._sources(counts, np.full(counts.height, self._tags.item_count), RowMemory())
+    def weights_for(self, new: Descriptions) -> CSR:
+        """The rows of item-item weights that such items would have."""
+        tables = self._sources(new, np.full(new.terms.height, self._tags.item_count), RowMemory())
         return weighted_sum(tables, self._trained.signal_weights, self._buckets)
 
     def _sources(
-        self, counts: CSR, items: Array, memory: RowMemory, name: str = ""
+        self, described: Descriptions, items: Array, memory: RowMemory, name: str = ""
     ) -> dict[str, CSR]:
-        """For each signal from tags, what leads to `items` if they have these term counts."""
-        count, p, tables = self._tags.item_count, self._trained.parameters, {}
-        vectors = self._trained.space.vectors(counts)
+        """For each signal from content, what leads to `items` if they are described so."""
+        count, trained, p = self._tags.item_count, self._trained, self._trained.parameters
+        counts, embeddings, tables = described.terms, described.embeddings, {}
+        vectors = trained.space.vectors(counts)
 
         def compute(signal: str, rows: Array) -> CSR:
-            return self._trained.profiles[signal].sources(vectors.take(rows), items[rows], p)
+            dense = None if embeddings is None else embeddings[rows]
+            return trained.sources(signal, vectors.take(rows), dense, items[rows])
 
-        # The profiles are frozen, so their regressions hold until the item's own tags change.
-        spans = zip(items.tolist(), pairwise(counts.indptr.tolist()), strict=True)
+        # The profiles are frozen, so what they give holds until the item itself changes.
+        spans = enumerate(pairwise(counts.indptr.tolist()))
         keys = [
-            (item, counts.indices[a:b].tobytes(), counts.values[a:b].tobytes())
-            for item, (a, b) in spans
+            (
+                items.item(row),
+                counts.indices[a:b].tobytes(),
+                counts.values[a:b].tobytes(),
+                embeddings is not None and embeddings[row].tobytes(),
+            )
+            for row, (a, b) in spans
         ]
-        for signal in self._trained.profiles:
+        for signal in trained.frozen_signals:
             sources = memory.rows((name, signal), keys, partial(compute, signal))
-            up_to_date = ~self._renewed[sources.indices]
-            tables[signal] = sources._replace(width=count).keep(up_to_date)
+            tables[signal] = sources._replace(width=count).keep(~self._renewed[sources.indices])
         own = CSR.diagonal(items, count).keep(items < count)
+        if "cosine" in tables:
+            space, postings = self._renewed_postings
+            nearest = strongest(space.vectors(counts), postings, p.cosine_neighbours, own)
+            top_k = TopK(p.cosine_neighbours, np.ones(count, bool), self._tags.ranks, own)
+            nearest = kernels.top(tables["cosine"].beside(nearest), top_k)
+            tables["cosine"] = faded_out(nearest, p.cosine_neighbours)
         top_k = TopK(p.mlt_neighbours, np.ones(count, bool), self._tags.ranks, own)
-        queries = self._mlt.queries_for(counts)
+        queries = self._mlt.queries_for(described.tags)
         return tables | {"mlt": kernels.nearest(queries, self._mlt.documents, top_k, True)}
+
+    @cached_property
+    def _renewed_postings(self) -> tuple[TermSpace, CSR]:
+        """Renewed items find each other by their cosine, also through terms that are new."""
+        items, space = np.flatnonzero(self._renewed), self._trained.space.extended(self._data)
+        vectors = space.vectors(self._tags.counts.take(items))
+        return space, vectors.spread_rows(items, self._tags.item_count).transposed()
 
     def _both_directions(self, sources: CSR, items: Array) -> CSR:
         """Weights between `items` and their sources. A renewed item leads only to its own."""

@@ -7,10 +7,12 @@ import numpy as np
 
 from recsys.data.dataset import Saved
 from recsys.kernels.csr import CSR, Array
-from recsys.methods.hybrid.content import Profiles, TagSpace
+from recsys.methods.hybrid.content import Profiles
+from recsys.methods.hybrid.latent import LatentProfiles, Topics
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.prior import OF_UNRATED, ColdStartPrior
 from recsys.methods.hybrid.repeats import Repeats
+from recsys.methods.hybrid.space import TermSpace
 from recsys.methods.hybrid.weighting import Weighting
 
 PUBLIC = "public."
@@ -25,7 +27,13 @@ class Trained(dict[str, Any]):
         self.parameters = Hyperparameters(**self["parameters"])
         self.weighting = Weighting.from_saved(self["weighting"])
         self.repeats = self["repeats"] and Repeats(**self["repeats"])
-        self.space = TagSpace(self["idf"], self["tag_slack"])
+        self.space = TermSpace(
+            self["idf"],
+            self["term_fields"],
+            np.array(self["field_slacks"]),
+            np.array(self["field_shares"]),
+            self.parameters.most_terms,
+        )
         self.signal_weights = {
             name: np.array(each) for name, each in self["signal_weights"].items()
         }
@@ -33,6 +41,24 @@ class Trained(dict[str, Any]):
             name: Profiles(self[f"profiles.{name}"], self[f"postings.{name}"], ridge)
             for name, ridge in self.parameters.profile_ridges.items()
         }
+        self.latent = {
+            name: LatentProfiles(*(self[f"{name}.{part}"] for part in LatentProfiles._fields))
+            for name in ("topics", "embedding")
+            if name in self.signal_weights
+        }
+        self.frozen_signals = [*self.profiles, *self.latent, *{"cosine"} & {*self.signal_weights}]
+
+    def sources(self, signal: str, vectors: CSR, embeddings: Array | None, items: Array) -> CSR:
+        """By one of the `frozen_signals`, the built items that lead to items with this content."""
+        p = self.parameters
+        if signal == "cosine":
+            return self.profiles["tags"].candidates(vectors, items, p).first(p.cosine_neighbours)
+        if signal in self.profiles:
+            return self.profiles[signal].sources(vectors, items, p)
+        if signal == "topics":
+            embeddings = Topics(self["topics.terms"], self["topics.directions"]).vectors(vectors)
+        assert embeddings is not None
+        return self.latent[signal].sources(embeddings, items, len(self["prior"]), p)
 
     def cold_priors(self, counts: CSR) -> Array:
         """The priors of unrated items with these term counts."""
@@ -45,10 +71,15 @@ def with_terms(saved: Saved, terms: Array) -> Saved:
     """A trained hybrid that has forgotten all other terms."""
 
     def narrowed(name: str, value: Any) -> Any:
-        if name == "idf" or name.endswith("effects"):
+        if name in ("idf", "term_fields") or name.endswith("effects"):
             return value[terms]
-        if name.startswith("profiles."):
+        if name.startswith("profiles.") or name == "related.parts":
             return value.columns(terms)
         return value.take(terms) if "postings." in name else value
 
-    return {name: narrowed(name, value) for name, value in saved.items()}
+    kept = {name: narrowed(name, value) for name, value in saved.items()}
+    if "topics.terms" in saved:
+        stays = np.isin(saved["topics.terms"], terms)
+        kept["topics.terms"] = terms.searchsorted(saved["topics.terms"][stays])
+        kept["topics.directions"] = saved["topics.directions"][stays]
+    return kept

@@ -9,13 +9,21 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from recsys.data.dataset import Dataset, Saved
 from recsys.data.events import EventLog
 from recsys.kernels.csr import CSR
-from recsys.methods.hybrid import prior, rating_training, repeats, signals
+from recsys.methods.hybrid import (
+    field_shares,
+    prior,
+    rating_training,
+    related_training,
+    repeats,
+    signals,
+)
 from recsys.methods.hybrid.blending import blend
-from recsys.methods.hybrid.content import Content, TagSpace
+from recsys.methods.hybrid.content import Content
 from recsys.methods.hybrid.evidence import Evidence
 from recsys.methods.hybrid.learning import learn
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.public import public_part
+from recsys.methods.hybrid.space import TermSpace
 from recsys.methods.hybrid.trained import Trained
 from recsys.progress import Progress
 
@@ -27,17 +35,26 @@ def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
     p = PARAMETERS
     # The order of BLAS's sums, and so their rounding, would follow the number of its threads.
     with threadpool_limits(1, "blas"):
-        space = TagSpace.of(data.tags, p)
-        vectors = space.vectors(data.tags.counts)
+        progress("Comparing content", 0)
+        space = TermSpace.of(data, p)
+        shares = field_shares.learn(data, space, p)
+        vectors = space._replace(shares=shares.of_cosine).vectors(data.content.counts)
+        content = Content.of(vectors, data.embeddings.built if data.embeddings else None, mlt, p)
+        progress("Comparing content", 1)
         saved: dict[str, Any] = {
             "parameters": asdict(p),
             "idf": space.idf,
-            "tag_slack": space.slack,
+            "term_fields": space.fields,
+            "field_slacks": space.slacks.tolist(),
+            "field_shares": shares.of_cosine.tolist(),
+            "field_agreement": shares.of_agreement.tolist(),
         }
-        progress("Comparing tags", 0)
-        content = Content.of(vectors, mlt, p)
-        progress("Comparing tags", 1)
-        saved |= _ranking(data, content, p, progress)
+        ranking, for_related = _ranking(data, content, p, progress)
+        saved |= ranking
+        progress("Finding related items", 0)
+        saved |= related_training.train(data, Trained(saved), for_related)
+        progress("Finding related items", 1)
+        del content, for_related
         if data.ratings.scale:
             progress("Learning to predict ratings", 0)
             saved |= rating_training.train(data.ratings, data.ratings.scale, vectors, p)
@@ -45,7 +62,9 @@ def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
         return {**saved, **public_part(Trained(saved), data, mlt)}
 
 
-def _ranking(data: Dataset, content: Content, p: Hyperparameters, progress: Progress) -> Saved:
+def _ranking(
+    data: Dataset, content: Content, p: Hyperparameters, progress: Progress
+) -> tuple[Saved, related_training.Inputs]:
     everyone = data.ratings.built_with_guests
     log = data.log or EventLog(everyone)
     progress("Learning weights", 0)
@@ -55,24 +74,22 @@ def _ranking(data: Dataset, content: Content, p: Hyperparameters, progress: Prog
     progress("Comparing items", 0)
     evidence = Evidence(log, everyone, learned.weighting, content, p)
     tables = signals.tables(evidence, learned.signals)
-    raters, profiles = evidence.raters, {"tags": content.profiles}
-    profiles["audience_tags"] = evidence.audience_profiles
+    raters, frozen = evidence.raters, _profiles(evidence)
+    for_related = related_training.Inputs.of(evidence, tables)
     del evidence
     progress("Comparing items", 0.8)
     features, cold_start = prior.features(
-        everyone, learned.weighting, data.tags.counts, content.vectors, p
+        everyone, learned.weighting, data.content.counts, content.vectors, p
     )
     of_prior = dict(zip(prior.DEFAULTS, learned.prior.tolist(), strict=True))
-    # The hidden items all had ratings. Where most items have none, an unrated one promises less.
-    if raters.any():
-        of_prior["unrated"] += float(np.log((np.count_nonzero(raters) + 1) / (len(raters) + 1)))
+    of_prior["unrated"] += p.discount_factor * prior.unrated_discount(log.rows)
     priors, buckets = features @ list(of_prior.values()), prior.buckets(raters)
     sizes = zip(tables, signals.sizes(tables, raters), strict=True)
     weights = {name: learned.signals[name] / size for name, size in sizes}
     item_weights = blend(tables, weights, buckets, priors, p)
     of_repeats = repeats.item_features(everyone, features, p) * learned.of_repeated_items
     progress("Comparing items", 1)
-    return {
+    saved = {
         "item_weights": item_weights,
         "prior": priors,
         "by_prior": np.lexsort((data.items.ranks, -priors)).astype(np.int32),
@@ -83,12 +100,24 @@ def _ranking(data: Dataset, content: Content, p: Hyperparameters, progress: Prog
         "trend": features @ (learned.prior * prior.IS_TREND),
         "repeat_rate": of_repeats[:, 0],
         "of_orders": log.orders is not None and not data.ratings.counted_types,
-        # The rest serves items that are added or retagged later.
+        # The rest serves items that are added or changed later.
         "signal_weights": {name: each.tolist() for name, each in weights.items()},
         "prior_weights": of_prior,
         "buckets": buckets,
-        **{f"profiles.{name}": each.terms for name, each in profiles.items()},
-        **{f"postings.{name}": each.postings for name, each in profiles.items()},
+        **frozen,
         "cold_start_effects": cold_start.effects,
         "tag_counts": [cold_start.usual_count, cold_start.count_spread],
+    }
+    return saved, for_related
+
+
+def _profiles(evidence: Evidence) -> Saved:
+    sparse = {"tags": evidence.content.profiles, "audience_tags": evidence.audience_profiles}
+    latent: dict[str, Any] = {name: each._asdict() for name, (_, each) in evidence.latent.items()}
+    if "topics" in latent and evidence.topics:
+        latent["topics"] |= evidence.topics._asdict()
+    return {
+        **{f"profiles.{name}": each.terms for name, each in sparse.items()},
+        **{f"postings.{name}": each.postings for name, each in sparse.items()},
+        **{f"{name}.{part}": each for name in latent for part, each in latent[name].items()},
     }

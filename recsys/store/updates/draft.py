@@ -33,7 +33,10 @@ class Draft(NamedTuple):
         absent = {
             option: None
             for option, name in ([] if isinstance(source, str | PathLike) else options)
-            if option.endswith("_column") and name and not find_column(name, names)
+            if option.endswith("_column") and name
+            if not any(
+                find_column(one, names) for one in ([name] if isinstance(name, str) else name)
+            )
         }
         return open_sheet(source, layout, options.model_copy(update=changed | absent))
 

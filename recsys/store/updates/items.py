@@ -1,7 +1,8 @@
 """Items' columns and tags. What the model has already is only noted as restated."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 from recsys.data.changes import Change, Kind
 from recsys.data.tags import tag_terms
 from recsys.errors import InputError
+from recsys.index import bridge
 from recsys.index.terms import term
 from recsys.store.updates.draft import Draft, key_of
 from recsys.tables.columns import ITEMS, TAGS
@@ -54,9 +56,11 @@ def columns(draft: Draft, source: Any) -> Iterator[Change]:
             if value is not None:
                 rows[row][name] = value
                 is_same[row] &= value == before
+    stems = _read_text(draft, [row for row, same in zip(rows, is_same, strict=True) if not same])
     for item, cells, same in zip(items, rows, is_same, strict=True):
         change = draft.change("item", None, item, cells)
-        yield _restated(change, *cells) if same else change
+        yield _restated(change, *cells) if same else change._replace(stems=stems)
+        stems = stems if same else None  # the first change carries those of all
     if listed_tags is not None:
         has_tags_file = "tags" in draft.snapshot.version.record.summary["files"]
         yield from _retagged(draft, "column_tags" if has_tags_file else "tags", _terms(listed_tags))
@@ -69,6 +73,20 @@ def tags(draft: Draft, source: Any) -> Iterator[Change]:
 def added_tags(draft: Draft, source: Any) -> Iterator[Change]:
     for item, terms in _read_terms(draft, source).items():
         yield draft.change("add_tags", None, item, terms)
+
+
+def _read_text(draft: Draft, rows: list[dict[str, Any]]) -> str | None:
+    """Check any vectors, and have Lucene analyse the new words, so that no reader has to."""
+    if (text := draft.data.text) is None:
+        return None
+
+    def cells(names: Sequence[str]) -> list[str]:
+        return [str(row[name]) for row in rows for name in names if name in row]
+
+    if text.embeddings and not text.embeddings.encoder:
+        text.embeddings.of_changed(pa.array(cells(text.embeddings.columns), pa.large_string()))
+    stems = text.lexicon.unseen(cells(text.prose)) if bridge.usable() else {}
+    return json.dumps(stems) if stems else None
 
 
 def _sheet(draft: Draft, source: Any) -> Sheet:

@@ -87,8 +87,9 @@ function rate(item, rating) {
 
 function search() {
   const text = $("search").value.trim();
-  const words = text.toLowerCase().replace(/['’]/g, "").match(/[\p{L}\p{N}\p{M}]+/gu);
-  const query = text ? quoted(text) + (words ? ` OR (${words.join(" ")}*)` : "") : "*";
+  // Words alone, so that no sign of a title is read as a filter.
+  const words = text.toLowerCase().match(/[\p{L}\p{N}\p{M}'’]+|&(?!&)/gu);
+  const query = words ? words.join(" ") : text ? quoted(text) : "*";
   return fill($("found"), async () => {
     let { results } = await ask("search", { query, n: 6 });
     if (!results.length) {

@@ -9,11 +9,9 @@
   <field name="title" type="kept"/>
   <field name="listed" type="boolean"/>
   <field name="rank" type="long"/>
-  <field name="fans" type="double"/>
   <field name="recent_fans" type="double"/>
   <field name="prior" type="double"/>
   <field name="repeat_prior" type="double"/>
-  <field name="public_fans" type="double"/>
   <field name="public_recent_fans" type="double"/>
   <field name="public_prior" type="double"/>
   <field name="public_repeat_prior" type="double"/>
@@ -21,15 +19,20 @@
   <!-- Filters and searches -->
   <field name="tags" type="string" multiValued="true"/>
   <field name="title_words" type="word_starts"/>
+  <field name="boost" type="double"/>
+  <dynamicField name="search_*" type="analysed"/>
   <dynamicField name="*_s" type="string"/>
   <dynamicField name="*_d" type="double" docValues="false"/>
 
   <!-- Scores: an item holds the weights that lead to it -->
   <field name="neighbour_of" type="weights"/>
+  <field name="related_to" type="weights"/>
+  <field name="content_weights" type="weights"/>
   <field name="tag_weights" type="weights"/>
   <dynamicField name="links_*" type="weights"/>
   <dynamicField name="public_links_*" type="weights"/>
   <field name="mlt_query" type="kept"/>
+  <field name="content_query" type="kept"/>
 
   <!-- The documents that are no items: one for each tag, and one for the model -->
   <field name="frequency" type="long" indexed="false"/>
@@ -44,6 +47,11 @@
     <analyzer>
       <tokenizer name="whitespace" maxTokenLen="32000"/>
       <filter name="delimitedPayload" encoder="float"/>
+    </analyzer>
+  </fieldType>
+  <fieldType name="analysed" class="solr.TextField" stored="false" omitPositions="true">
+    <analyzer>
+      <tokenizer name="whitespace" maxTokenLen="4000"/>
     </analyzer>
   </fieldType>
   <fieldType name="word_starts" class="solr.TextField" stored="false" omitNorms="true">

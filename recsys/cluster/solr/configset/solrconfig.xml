@@ -12,6 +12,9 @@
     </autoCommit>
   </updateHandler>
 
+  <!-- BM25 counts terms over all shards, as the embedded index does. -->
+  <statsCache class="org.apache.solr.search.stats.ExactStatsCache"/>
+
   <query>
     <filterCache maxRamMB="64"/>
   </query>

@@ -1,25 +1,29 @@
 """The kinds of evidence that one item leads to another. Each is a table of sources x targets."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.signals import ease, low_rank, rp3beta, tags, together, transitions
+from recsys.methods.hybrid.signals import ease, low_rank, of_content, rp3beta, together, transitions
 
 
 class Signal(NamedTuple):
     table: Callable[[Evidence], CSR | None]  # None where the data does not have what it needs
     defaults: tuple[float, ...]  # its weight in each channel, until data says otherwise
-    of_tags: bool = False  # then it reaches unrated items, and never counts against an item
+    is_content: bool = False  # then it reaches unrated items, and never counts against an item
 
 
 SIGNALS = {
-    "tags": Signal(tags.own, (2, 1, 0.5), of_tags=True),
-    "audience_tags": Signal(tags.of_audience, (1, 1, 0.5), of_tags=True),
-    "mlt": Signal(tags.more_like_this, (1, 0.5, 0), of_tags=True),
+    "tags": Signal(of_content.own, (2, 1, 0.5), is_content=True),
+    "audience_tags": Signal(of_content.of_audience, (1, 1, 0.5), is_content=True),
+    "mlt": Signal(of_content.more_like_this, (1, 0.5, 0), is_content=True),
+    "cosine": Signal(of_content.cosine, (1, 0.5, 0), is_content=True),
+    "topics": Signal(partial(of_content.latent, "topics"), (1.5, 0.5, 0), is_content=True),
+    "embedding": Signal(partial(of_content.latent, "embedding"), (3, 1, 0.5), is_content=True),
     "rp3beta": Signal(rp3beta.table, (2, 1, 0)),
     "ease": Signal(ease.on_users, (4, 1, 0)),
     "ease_with_tags": Signal(ease.on_users_and_tags, (4, 3, 1)),

@@ -7,7 +7,6 @@ from recsys.methods.hybrid.matrices import (
     evened,
     rooted,
     scaled,
-    side_by_side,
     strongest_others,
 )
 from recsys.methods.hybrid.regression import regress, thinned
@@ -23,9 +22,9 @@ def on_users_and_tags(evidence: Evidence) -> CSR:
     vectors, p = evidence.content.vectors, evidence.parameters
     tags = vectors.keep((evidence.raters > 0).repeat(vectors.lengths))
     tags = tags.with_values(tags.values * p.joint_tag_share)
-    both = side_by_side(evidence.audiences, tags)
+    both = evidence.audiences.side_by_side(tags)
     candidates = strongest_others(both, both.transposed(), evidence.neighbours, p)
-    both = side_by_side(thinned(evidence.audiences, candidates, p), tags)
+    both = thinned(evidence.audiences, candidates, p).side_by_side(tags)
     return compact(evened(rooted(_sources(evidence, both, candidates, p.joint_ridge)))).transposed()
 
 

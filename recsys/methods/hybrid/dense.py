@@ -1,0 +1,102 @@
+"""Dense vectors: a truncated SVD, and nearest neighbours by their product."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from recsys import kernels
+from recsys.extras import from_extra
+from recsys.kernels.csr import CSR, Array, offsets
+from recsys.methods.hybrid.matrices import compact
+from recsys.methods.hybrid.parameters import Hyperparameters
+
+ROUNDING = 1e-4
+_GROUP = 128  # rows that share their candidates
+_CANDIDATES = 4096
+
+
+def spectrum(matrix: CSR, rank: int, steps: int) -> tuple[Array, Array]:
+    """The largest singular values and their right vectors, by subspace iteration."""
+    transposed, random = matrix.transposed(), np.random.default_rng(0)
+    basis = random.standard_normal((matrix.width, rank), np.float32)
+    for _ in range(steps):
+        basis = times(transposed, times(matrix, basis))
+        squares, axes = np.linalg.eigh((basis.T @ basis).astype(np.float64))
+        # The floor leaves out the directions that a matrix of lower rank does not have.
+        basis = basis @ (axes / np.sqrt(np.maximum(squares, 1e-5 * squares[-1]))).astype(np.float32)
+    images = times(matrix, basis)
+    squares, axes = np.linalg.eigh(images.T @ images)
+    return np.sqrt(np.maximum(squares, 0)), basis @ axes
+
+
+def times(sparse: CSR, dense: Array) -> Array:
+    sparse = compact(sparse)
+    parts = kernels.in_blocks(
+        lambda rows: sparse.block(rows).to_scipy() @ dense, sparse.height, 2048
+    )
+    return np.concatenate(list(parts))
+
+
+def products_at(left: Array, right: Array, pairs: CSR) -> Array:
+    """`left @ right.T` at the entries of `pairs`."""
+    spans = enumerate(pairwise(pairs.indptr.tolist()))
+    rows = (right[pairs.indices[start:end]] @ left[row] for row, (start, end) in spans)
+    return np.concatenate([np.empty(0), *rows])
+
+
+def nearest(queries: Array, keys: Array, own: Array, n: int, p: Hyperparameters) -> CSR:
+    """Each row's `n` highest products, less the next one, so that a row fades out where it is cut.
+
+    `own` is the key that each row leaves out. Many rows get an approximate answer.
+    """
+    if not (n := min(n, len(keys) // 2)) or not len(queries):
+        return compact(CSR.empty(len(queries), len(keys)))
+    if len(queries) > _GROUP and len(keys) > p.factored_items:
+        return _by_index(queries, keys, own, n)
+    groups, candidates = _groups(queries, keys)
+
+    def block(rows: slice) -> CSR:
+        members, others = groups.block(rows).indices, candidates[rows.start]
+        products = queries[members] @ (keys if len(others) == len(keys) else keys[others]).T
+        products[own[members, None] == others] = -1
+        return _above_the_cut(products, np.broadcast_to(others, products.shape), n, len(keys))
+
+    found = CSR.stack(kernels.in_blocks(block, groups.height, 1))
+    return found.take(np.argsort(groups.indices))
+
+
+def _groups(queries: Array, keys: Array) -> tuple[CSR, Array]:
+    """Alike rows form a group, and look only at the keys that are nearest to its centre."""
+    count = len(queries)
+    if count <= _GROUP or len(keys) <= _CANDIDATES:
+        groups = CSR.diagonal(np.arange(count) // _GROUP, (count - 1) // _GROUP + 1).transposed()
+        every = np.arange(len(keys), dtype=np.int32)
+        return groups, np.broadcast_to(every, (groups.height, len(keys)))
+    leaders = queries[np.random.default_rng(0).permutation(count)[: count // _GROUP + 1]]
+    _, group = np.unique((queries @ leaders.T).argmax(axis=1), return_inverse=True)
+    groups = CSR.diagonal(group, group.max() + 1).transposed()
+    closeness, skipped = times(groups, queries) @ keys.T, len(keys) - _CANDIDATES
+    return groups, np.argpartition(closeness, skipped)[:, skipped:].astype(np.int32)
+
+
+def _by_index(queries: Array, keys: Array, own: Array, n: int) -> CSR:
+    """Faiss's inverted file, with as many candidates for each row as a group has."""
+    with from_extra("embeddings"):
+        import faiss
+
+    cells = int(len(keys) ** 0.5)
+    width, metric = keys.shape[1], faiss.METRIC_INNER_PRODUCT
+    index = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, metric)
+    index.cp.max_points_per_centroid, index.nprobe = 64, _CANDIDATES * cells // len(keys) + 1
+    faiss.omp_set_num_threads(kernels.thread_count())
+    index.train(keys)
+    index.add(keys)
+    products, others = index.search(queries, n + 2)
+    products[(others == own[:, None]) | (others < 0)] = -1
+    return _above_the_cut(products, others.astype(np.int32), n, len(keys))
+
+
+def _above_the_cut(products: Array, columns: Array, n: int, width: int) -> CSR:
+    products -= np.partition(products, -n - 1)[:, [-n - 1]].clip(0)
+    near = products > ROUNDING
+    return CSR(offsets(near.sum(axis=1)), columns[near], products[near], width)
