@@ -156,7 +156,7 @@ def explain(
 @with_options(requests.Search)
 def search(
     model: Model,
-    query: Annotated[str, Argument(help="Words to look for, or a filter.")],
+    query: Annotated[str, Argument(help="What someone typed, or a filter.")],
     encoding: Encoding = "utf-8",
     format: FormatOption = None,
     output: Output = None,

@@ -19,6 +19,7 @@ _OF_WORDS = re.compile(
 _SAYS_NOTHING = re.compile(r".*(stock|availab|status|currency|price).*|(.*(url|sku))|slug|handle")
 _OF_A_KIND = re.compile(r".*(category|brand|genre|department|aisle|artist|author|album)(id|code)?")
 _NO_TEXT = r"(?i)^\PL*$|^\S*(://|www\.|@)|\.(jpe?g|png|gif|webp|html?)$|^\d\d?\W\pL{3,9}\W\d+$"
+_MOST_FIELDS = 32
 _SAMPLE = 5000
 _LONGEST_VALUE = 4  # words, on average
 _NEARLY_ALL = 0.95
@@ -43,7 +44,7 @@ def fields_of(catalogue: Catalogue, named: Sequence[str] | None = None) -> list[
         cells = cells.cast(pa.large_string())
         if named is not None or _describes(name, cells, catalogue.kinds[name] == "text"):
             found.append(Field(name, "words" if _is_prose(name, cells) else "values"))
-    return found
+    return sorted(found, key=lambda field: field.kind != "words")[:_MOST_FIELDS]
 
 
 def values(cells: pa.Array) -> tuple[pa.Array, pa.Array]:

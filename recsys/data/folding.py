@@ -97,7 +97,11 @@ def _with_items(data: Dataset, changes: Sequence[Change]) -> Dataset:
         items,
         not data.ratings.scale,
     )
-    flat = flat.with_column_tags(_tag_rows(data.items, tags, tags.column_counts))
+    relisted = np.array([*tags.column_edits], np.int32)
+    of_column = tags.built_column.resized(len(data.items), len(tags.terms)).replaced(
+        relisted, tags.rows(tags.column_edits.values())
+    )
+    flat = flat.with_column_tags(_tag_rows(data.items, tags, of_column))
 
     order = np.argsort(data.items.ranks)
     columns = pa.table({name: catalogue.column(name).take(order) for name in catalogue.names})

@@ -84,12 +84,9 @@ class Tags:
         rows = self.rows(self.edits[item] for item in self.retagged.tolist())
         return self.built.resized(self.item_count, len(self.terms)).replaced(self.retagged, rows)
 
-    @property
-    def column_counts(self) -> CSR:
-        """The part of `counts` that came from the items' column."""
-        built = self.built_column.resized(self.item_count, len(self.terms))
-        relisted = np.array([*self.column_edits], np.int32)
-        return built.replaced(relisted, self.rows(self.column_edits.values()))
+    def are_of_column(self, terms: Array) -> Array:
+        """For each term: did the items' column give it to any item of the build?"""
+        return np.bincount(self.built_column.indices, minlength=len(self.terms))[terms] > 0
 
     @cached_property
     def postings(self) -> CSR:

@@ -22,8 +22,8 @@ from recsys.data.tags import Tags, row_counts
 from recsys.kernels.csr import CSR, Array
 from recsys.tables.ids import Ids
 
-TAG_FIELDS = (Field("tags", "tags"), Field("the items' own tags", "tags"))
-"""The second is empty unless tags come both from a file and from a column."""
+TAG_FIELDS = (Field("tags", "tags"), Field("column tags", "tags"))
+"""Where tags come from a file and from a column, such as genres, the second has the column's."""
 
 Part = tuple[CSR, pa.Array]
 """Counts in one field, and the term of each of their columns."""
@@ -92,7 +92,7 @@ class Text:
     def counts_for(self, tags: Sequence[str], text: str) -> CSR:
         """One row, for an item with these tags and with this text in each field of words."""
         stems = self.lexicon.knowing(self.lexicon.unseen([text])).stemmed([text])[0].split()
-        given = {"tags": tags, "words": stems, "values": ()}
+        given = {"tags": tags, "words": stems, "values": ()}  # a tag is known in one field only
         names = [
             f"{at}:{term}"[: limits.ID_LENGTH]
             for at, field in enumerate(self.fields)
@@ -139,17 +139,12 @@ class Text:
         )
 
     def _parts(self, tags: Tags, catalogue: Catalogue, items: Array) -> Iterator[Part]:
-        if len(items) == tags.item_count:
-            every, of_column = tags.counts, tags.column_counts
-        else:
-            every, of_column = (
-                tags.rows(map(counts, items.tolist()))
-                for counts in (tags.counts_of, tags.column_counts_of)
-            )
-        for counts in every.with_values(every.values - of_column.at(every, 0.0)), of_column:
-            counts = counts.keep(counts.values > 0)
-            used = np.unique(counts.indices)
-            yield counts.columns(used), tags.terms.values.take(used)
+        is_all = len(items) == tags.item_count
+        counts = tags.counts if is_all else tags.rows(map(tags.counts_of, items.tolist()))
+        used = np.unique(counts.indices)
+        of_column = tags.are_of_column(used)
+        for terms in (used[~of_column], used[of_column]):
+            yield counts.columns(terms), tags.terms.values.take(terms)
         for name, kind in self.fields[len(TAG_FIELDS) :]:
             if kind == "words":
                 terms, rows = self._stems(catalogue, name, items)

@@ -123,7 +123,7 @@ def make_splits(
     else:
         kind = kind or ("time" if "timestamp" in ratings else "random")
         if kind == "cold":
-            items = _cold_items(ratings, tables.tags, items, random)
+            items = _cold_items(ratings, tables, items, random)
             hidden = _among(ratings["item"], items)
             if tables.guests is not None:
                 tables = replace(
@@ -232,14 +232,15 @@ def _last_fifth(ratings: pd.DataFrame, order: Array) -> Array:
 
 
 def _cold_items(
-    ratings: pd.DataFrame, tags: pd.DataFrame | None, items: Ids, random: np.random.RandomState
+    ratings: pd.DataFrame, tables: Tables, items: Ids, random: np.random.RandomState
 ) -> Ids:
-    if tags is None:
-        raise MissingDataError("the cold split needs tags, since nothing else describes a new item")
-    rated, tagged = (items.positions(table["item"]) for table in (ratings, tags))
+    described = tables.items if tables.tags is None else tables.tags
+    if described is None or described.shape[1] < 2:
+        raise MissingDataError("the cold split needs tags or titles, to describe a new item")
+    rated, tagged = (items.positions(table["item"]) for table in (ratings, described))
     pool = np.intersect1d(rated[rated != UNKNOWN], tagged)
     if len(pool) < _ONE_IN:
-        raise InputError(f"the cold split needs {_ONE_IN} items with both tags and ratings")
+        raise InputError(f"the cold split needs {_ONE_IN} items that are both described and rated")
     return Ids.of(items.take(random.permutation(pool)[: len(pool) // _ONE_IN]))
 
 

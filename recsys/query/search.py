@@ -17,10 +17,11 @@ from recsys.query.parser import checked_text, parse
 from recsys.query.tree import And, Node, Or, Tag, Title, Word
 from recsys.tables.schema import ColumnKind, find_column
 
-_SYNTAX = re.compile(r"""(?:^|[\s(])[-+!][\w"(]|["“”\\]|&&|\|\||\*(?:[\s)]|$)|:[<>\[{]""")
+_SYNTAX = re.compile(r"""(?:^|[\s(])[-+!][\w"(]|["“”\\]|&&|\|\||\*(?:[\s)]|$)|[^\W\d]:\S""")
 _OPERATOR = re.compile(r"\b(?:AND|OR|NOT)\b")
 _BEFORE_A_COLON = re.compile(r"(\w+):")
 _MOST_WORDS = 32
+_MOST_STEMS = 24  # of a run of CJK characters
 _MOST_CLAUSES = 900  # Lucene takes 1,024
 _MOST_TYPOS = 8  # words, since each is a search of the vocabulary
 
@@ -35,15 +36,22 @@ class Search(NamedTuple):
     needed: list[str]  # words
     welcome: list[str]
     is_typing: bool = False  # may the last word be unfinished?
+    misread: InputError | None = None  # why it is no filter, though it looks like one
 
     @classmethod
     def of(cls, text: str, columns: Mapping[str, ColumnKind], private: Collection[str]) -> Search:
         words = words_of(checked_text(text, "query"))
         if len(words) > limits.QUERY_CLAUSES * 2:
-            raise InputError(f"the query has more than {limits.QUERY_CLAUSES} clauses")
+            raise InputError(f"the query has more than {limits.QUERY_CLAUSES * 2} words")
+        plain = cls(And(()), text, words[:_MOST_WORDS], [], not text[-1:].isspace())
         if words and _is_plain(text, columns):
-            return cls(And(()), text, words[:_MOST_WORDS], [], not text[-1].isspace())
-        query = parse(text, columns, True, private)
+            return plain
+        try:
+            query = parse(text, columns, True, private)
+        except InputError as error:
+            if not words:
+                raise
+            return plain._replace(misread=error)  # as with `mission:impossible`
         parts = query.parts if isinstance(query, And) else (query,)
         loose = [
             part
@@ -68,7 +76,7 @@ class Search(NamedTuple):
             for at, name in enumerate(columns)
             if name not in private
         }
-        stems = [each.split() for each in analysis.stems(typed, language)]
+        stems = [each.split()[:_MOST_STEMS] for each in analysis.stems(typed, language)]
         plain = ["".join(fields.spelled(word)) or word for word in typed]
         # Stop words are needed only where there are no others.
         needed = [at for at in range(len(self.needed)) if stems[at]] or range(len(self.needed))
@@ -102,11 +110,14 @@ class Search(NamedTuple):
                 ]
             return Clauses(should=ways)
 
-        for typos in (False, True)[: 1 + (0 < len(needed) <= _MOST_TYPOS)]:
-            words = _affordable([word(at, typos and at in needed) for at in range(len(typed))])
+        for typos in (False, True)[: 1 + bool(needed)]:
+            loose = needed if typos and len(needed) <= _MOST_TYPOS else ()
+            words = _affordable([word(at, at in loose) for at in range(len(typed))])
             must = [each for at, each in enumerate(words) if at in needed]
             should = [each for at, each in enumerate(words) if at not in needed]
             yield Clauses(should=[Clauses(must or [None], should), *self._as_a_title(typos)])
+            if self.misread:
+                raise self.misread
 
     def _as_a_title(self, typos: bool) -> Iterator[Match]:
         whole, bare = fields.key(self.text), fields.bare_key(self.text)

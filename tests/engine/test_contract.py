@@ -85,7 +85,8 @@ def test_callers_see_only_their_own_ids(odd_ids, method):
 
 
 def test_ties_go_by_id_and_numbers_by_value(odd_ids):
-    assert odd_ids.similar(0)["item"].tolist() == ["7", "10", str(2**63), "007", "a b"]
+    ties = odd_ids.similar(0, measure="mlt")
+    assert ties["item"].tolist() == ["7", "10", str(2**63), "007", "a b"]
 
 
 def test_a_list_is_ordered_and_never_padded(listing):

@@ -80,7 +80,7 @@ def test_files_of_ids_have_the_models_own_columns(tmp_path, cli):
     [
         (["recommend", 1, "--where", "comdy"], "no item matches --where 'comdy'"),
         (["similar", 1, "--among", "999"], "none of the candidates passes --among"),
-        (["search", "zzz"], "no tag or title matches 'zzz'"),
+        (["search", "zzz"], "no item matches 'zzz'"),
     ],
 )
 def test_an_empty_list_says_why(films, cli, arguments, reason):

@@ -164,7 +164,7 @@ def test_any_text_is_answered_or_refused(shelf, text):
     ("query", "items"),
     [
         ("time travel", [1, 5]),
-        ("time", [5]),
+        ("time", [5, 1]),
         ("again OR horror", [1, 5, 2, 4]),
         ("amelies cafe", [3]),
         ("Alien: Rising (1979)", [2]),

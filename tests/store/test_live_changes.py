@@ -69,7 +69,7 @@ def test_the_stored_neighbours_follow_changes_of_tags(own_films):
     )
     assert own_films.term_vector(4) == {"space": 1, "rebels": 1}
     assert own_films.term_vector(1)["noir"] == 1 < len(own_films.term_vector(1))
-    neighbours = own_films.similar_batch(20).to_frame()
+    neighbours = own_films.similar_batch(20, measure="mlt").to_frame()
     history = {1: 5.0, 4: 2.0, 900: 3.0, 2: 1.0, 30: 4.0}
     votes = neighbours[neighbours["neighbour"].isin(history) & ~neighbours["item"].isin(history)]
     totals = (votes["score"] * votes["neighbour"].map(history)).groupby(votes["item"]).sum()

@@ -26,13 +26,16 @@ def old(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "pending"),
-    [("format-1", 4), ("format-1-shop", 1), ("format-2-shop", 1), ("format-3-shop", 1)],
+    [("format-1", 4), ("format-1-shop", 1), ("format-2-shop", 1), ("format-3-shop", 2)],
 )
 def test_it_answers_as_it_did(name, pending, tmp_path):
     old = opened(name, tmp_path)
     assert old.info(check=True)["pending_changes"] == pending
     for verb, arguments, expected in json.loads((FIXTURES / f"{name}-answers.json").read_text()):
         answer = getattr(old, verb)(**arguments)
+        if verb == "search" and old.info()["format_version"] < 3:  # BM25 has replaced their ranking
+            assert set(answer["item"]) == set(expected["item"])
+            continue
         if isinstance(answer, pd.DataFrame):
             assert answer["item"].tolist() == expected["item"]
             answer, expected = answer["score"].tolist(), expected["score"]

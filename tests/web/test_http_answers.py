@@ -116,12 +116,13 @@ def test_pages_join_into_the_list(http, films, lengths):
 
 def test_paging_repeats_and_skips_nothing_when_the_model_changes(connect, own_films):
     http = connect(own_films)
-    first = http.get("/items/1/similar?n=3").json()
+    first = http.get("/items/1/similar?n=3&measure=mlt").json()
     shown = [row["item"] for row in first["results"]]
     own_films.update(tags={150: list(own_films.term_vector(1))})
-    now = own_films.similar(1, 6)["item"].tolist()
+    now = own_films.similar(1, 6, measure="mlt")["item"].tolist()
     assert 150 in now[:3]
-    second = results(http.get("/items/1/similar", params={"n": 3, "cursor": first["next"]}))
+    params = {"n": 3, "measure": "mlt", "cursor": first["next"]}
+    second = results(http.get("/items/1/similar", params=params))
     assert [row["item"] for row in second] == [item for item in now if item not in shown]
 
 

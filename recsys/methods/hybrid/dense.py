@@ -44,14 +44,18 @@ def products_at(left: Array, right: Array, pairs: CSR) -> Array:
     return np.concatenate([np.empty(0), *rows])
 
 
-def nearest(queries: Array, keys: Array, own: Array, n: int, p: Hyperparameters) -> CSR:
+def nearest(
+    queries: Array, keys: Array, own: Array, n: int, p: Hyperparameters, exact: bool = False
+) -> CSR:
     """Each row's `n` highest products, less the next one, so that a row fades out where it is cut.
 
-    `own` is the key that each row leaves out. Many rows get an approximate answer.
+    `own` is the key that each row leaves out. An `exact` row does not depend on the others.
     """
     if not (n := min(n, len(keys) // 2)) or not len(queries):
         return compact(CSR.empty(len(queries), len(keys)))
-    if len(queries) > _GROUP and len(keys) > p.factored_items:
+    if exact:
+        return _exactly(queries, keys, own, n)
+    if len(keys) > p.factored_items:
         return _by_index(queries, keys, own, n)
     groups, candidates = _groups(queries, keys)
 
@@ -63,6 +67,19 @@ def nearest(queries: Array, keys: Array, own: Array, n: int, p: Hyperparameters)
 
     found = CSR.stack(kernels.in_blocks(block, groups.height, 1))
     return found.take(np.argsort(groups.indices))
+
+
+def _exactly(queries: Array, keys: Array, own: Array, n: int) -> CSR:
+    def block(rows: slice) -> CSR:
+        products = queries[rows] @ keys.T
+        products[own[rows, None] == np.arange(len(keys))] = -1
+        others = np.sort(np.argpartition(products, -n - 1)[:, -n - 1 :]).astype(np.int32)
+        # BLAS rounds a row by its place in the block, so it only chooses.
+        products = np.einsum("rkd,rd->rk", keys[others], queries[rows], dtype=np.float64)
+        products[own[rows, None] == others] = -1
+        return _above_the_cut(products, others, n, len(keys))
+
+    return CSR.stack(kernels.in_blocks(block, len(queries), kernels.rows_per_block(len(keys), 64)))
 
 
 def _groups(queries: Array, keys: Array) -> tuple[CSR, Array]:

@@ -70,11 +70,13 @@ class LatentProfiles(NamedTuple):
         borrowed = unit(dense.times(audiences, tastes)) * (raters[items, None] >= CROWD)
         return cls(centre, items, unit(borrowed + own * np.float32(p.own_profile_share)))
 
-    def sources(self, vectors: Array, items: Array, count: int, p: Hyperparameters) -> CSR:
+    def sources(
+        self, vectors: Array, items: Array, count: int, p: Hyperparameters, exact: bool = False
+    ) -> CSR:
         """For each of `items`, with these vectors, those among `count` items that lead to it."""
         own = np.where(np.isin(items, self.items), self.items.searchsorted(items), -1)
         near = dense.nearest(
-            centred(vectors, self.centre), self.profiles, own, p.neighbours(count), p
+            centred(vectors, self.centre), self.profiles, own, p.neighbours(count), p, exact
         )
         near = scaled(near, (near.sum_rows() + dense.ROUNDING) ** -0.5)
         return near._replace(indices=self.items[near.indices], width=count)

@@ -38,6 +38,13 @@ def sum_columns(matrix: CSR) -> Array:
     return np.bincount(matrix.indices, matrix.values, matrix.width).astype(np.float64)
 
 
+def peaks(matrix: CSR) -> Array:
+    """Each row's largest value, or 0."""
+    found = np.zeros(matrix.height)
+    np.maximum.at(found, matrix.entry_rows, matrix.values.astype(np.float64))
+    return found
+
+
 def column_counts(matrix: CSR) -> Array:
     return np.bincount(matrix.indices, minlength=matrix.width)
 

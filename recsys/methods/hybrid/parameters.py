@@ -57,9 +57,10 @@ class Hyperparameters:
     related_neighbours: int = 100
     related_share: float = 0.3  # of the best entry in each table, beside the cosine of audiences
     least_agreement: float = 0.3
+    least_evidence: float = 0.1  # of the fields' usual agreement, that two items both have
     support_shrinkage: float = 3.0  # in users
     rare_support: float = 0.15
-    new_support: float = 0.4
+    new_supports: tuple[float, float] = (0.4, 1.0)  # where no item is rated, and where all are
 
     # Regressions
     solver_steps: int = 10

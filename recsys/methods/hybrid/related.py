@@ -40,7 +40,10 @@ class Related(Similarity):
         self._data, self._trained, self._p = data, trained, trained.parameters
         self._count, self._changed = len(data.items), data.content.retagged
         added = self._count + 1 - len(trained["prior"])  # the last is for one that is not ours
-        self._support = np.append(trained["related.support"], np.full(added, self._p.new_support))
+        self._support = np.append(
+            trained["related.support"], [trained["related.new_support"]] * added
+        )
+        self._is_common = np.pad(trained["related.is_common"], (0, added))
 
     def kept(self, rows: Array) -> CSR:
         """The best candidates of some items, best first."""
@@ -121,8 +124,8 @@ class Related(Similarity):
             found = [self._behaviour.take(items[rows]), by_terms.block(rows)]
             pairs = summed(found + self._by_meaning(some, items[rows]))
             *parts, agreement = self._factors(some, items[rows], pairs)
-            scores = pairs.with_values(sum(parts) * agreement)
-            return kernels.top(scores.keep(scores.values > TAIL), top_k.block(rows))
+            scores = compact(pairs.with_values(sum(parts) * agreement))
+            return compact(kernels.top(scores.keep(scores.values > TAIL), top_k.block(rows)))
 
         return CSR.stack(kernels.in_blocks(block, len(items), _BLOCK))
 
@@ -130,23 +133,25 @@ class Related(Similarity):
         """For each pair: behaviour, what terms add, what embeddings add, and the multiplier."""
         space, p, sources = self._space, self._p, pairs.entry_rows
         ours = space.field_vectors(described.terms)
-        cosines = np.zeros((len(sources), len(space.shares)))
-        _add_cosines(ours, self._parts, pairs, space.fields, scratch("sums", ours.width), cosines)
-        present = (space.by_field(ours) > 0) @ space.shares
-        of_terms = cosines @ space.shares / np.maximum(present, 1)[sources]
+        cosines, theirs = np.zeros((2, len(sources), len(space.shares)))
+        spread = scratch("sums", ours.width)
+        _add_cosines(ours, self._parts, pairs, space.fields, spread, cosines, theirs)
+        has, usual = space.by_field(ours) > 0, np.array(self._trained["field_agreement"])
+        of_terms = cosines @ space.shares / np.maximum(has @ space.shares, 1)[sources]
+        # A field that one of the two lacks neither agrees nor disagrees.
+        agreement = cosines @ usual / np.maximum((theirs * has[sources]) @ usual, p.least_evidence)
         of_meaning = np.zeros(len(sources))
         if described.embeddings is not None:
             others, places = np.unique(pairs.indices, return_inverse=True)
             left, right = map(self._centred, (described, self._data.describe(others)))
             of_meaning = dense.products_at(left, right, pairs._replace(indices=places)).clip(0) ** 2
         # Beside an item that few know, others that few know are less out of place.
-        is_known = self._support[items] > p.new_support
-        support = self._support[pairs.indices] ** np.where(is_known, 1, 0.5)[sources]
+        support = self._support[pairs.indices] ** np.where(self._is_common[items], 1, 0.5)[sources]
         return [
             self._behaviour.take(items).at(pairs, 0.0),
             of_terms * support,
             of_meaning * support,
-            p.least_agreement + cosines @ self._trained["field_agreement"],
+            p.least_agreement + agreement,
         ]
 
     def _by_meaning(self, described: Descriptions, items: Array) -> list[CSR]:
@@ -157,7 +162,7 @@ class Related(Similarity):
         new = np.flatnonzero(np.isin(items, changed) | (items == count))
         if len(new):
             profiles = self._trained.latent["embedding"]
-            near = profiles.sources(described.embeddings[new], items[new], count, p)
+            near = profiles.sources(described.embeddings[new], items[new], count, p, exact=True)
             found.append(near.spread_rows(new, len(items)))
         if len(changed):
             cosines = self._centred(described) @ self._changed_meanings.T
@@ -195,9 +200,9 @@ class Related(Similarity):
 
 @compiled
 def _add_cosines(
-    ours: CSR, theirs: CSR, pairs: CSR, fields: Array, spread: Array, sums: Array
+    ours: CSR, theirs: CSR, pairs: CSR, fields: Array, spread: Array, sums: Array, has: Array
 ) -> None:
-    """For each pair and field, the product of the two rows."""
+    """For each pair and field, the product of the two rows, and whether theirs has the field."""
     for row in range(len(pairs.indptr) - 1):
         for entry in range(ours.indptr[row], ours.indptr[row + 1]):
             spread[ours.indices[entry]] = ours.values[entry]
@@ -205,7 +210,7 @@ def _add_cosines(
             other = pairs.indices[pair]
             for entry in range(theirs.indptr[other], theirs.indptr[other + 1]):
                 term = np.uint32(theirs.indices[entry])
-                if spread[term]:
-                    sums[pair, fields[term]] += spread[term] * theirs.values[entry]
+                has[pair, fields[term]] = 1
+                sums[pair, fields[term]] += spread[term] * theirs.values[entry]
         for entry in range(ours.indptr[row], ours.indptr[row + 1]):
             spread[ours.indices[entry]] = 0

@@ -15,6 +15,7 @@ from recsys.methods.hybrid.matrices import (
     column_counts,
     compact,
     largest,
+    peaks,
     scaled,
     summed,
 )
@@ -39,7 +40,9 @@ class Inputs(NamedTuple):
 def train(data: Dataset, trained: Trained, inputs: Inputs) -> Saved:
     p, likes, items = trained.parameters, inputs.likes, np.arange(len(inputs.likes))
     is_common = likes >= CROWD
-    support = np.where(inputs.raters > 0, p.rare_support, p.new_support)
+    # An unrated item may be new, or part of a backlist that nobody wants.
+    new_support = float(np.interp(np.mean(inputs.raters > 0), (0, 1), p.new_supports))
+    support = np.where(inputs.raters > 0, p.rare_support, new_support)
     support[is_common] = (likes / (likes + p.support_shrinkage))[is_common]
 
     long_term = trained["item_weights"].take(items * trained.weighting.channels)
@@ -54,16 +57,16 @@ def train(data: Dataset, trained: Trained, inputs: Inputs) -> Saved:
     vectors = trained.profiles["tags"].terms
     saved = {
         "related.support": support,
+        "related.new_support": new_support,
+        "related.is_common": is_common,
         "related.behaviour": compact(behaviour),
         "related.parts": compact(trained.space.field_vectors(data.content.counts)),
         "postings.related": compact(affordable(scaled(vectors, support).transposed(), vectors, p)),
     }
     best = Related(data, Trained({**trained, **saved})).best(data.describe(items), items)
-    return saved | {"related.neighbours": compact(best)}
+    return saved | {"related.neighbours": best}
 
 
 def _relative(table: CSR, share: float) -> CSR:
     """Rows whose largest entry is `share`."""
-    table, peaks = table.keep(table.values > 0), np.full(table.height, 1e-12)
-    np.maximum.at(peaks, table.entry_rows, table.values)
-    return scaled(table, share / peaks)
+    return scaled(table.keep(table.values > 0), share / (peaks(table) + 1e-12))

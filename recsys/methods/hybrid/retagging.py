@@ -15,7 +15,7 @@ from recsys.data.text import Descriptions
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid import prior, tag_effects
 from recsys.methods.hybrid.blending import weighted_sum
-from recsys.methods.hybrid.matrices import faded_out, strongest
+from recsys.methods.hybrid.matrices import faded_out, peaks, scaled, strongest
 from recsys.methods.hybrid.space import TermSpace
 from recsys.methods.hybrid.trained import Trained
 from recsys.methods.more_like_this import MoreLikeThis
@@ -90,7 +90,7 @@ class Retagging:
 
         def compute(signal: str, rows: Array) -> CSR:
             dense = None if embeddings is None else embeddings[rows]
-            return trained.sources(signal, vectors.take(rows), dense, items[rows])
+            return trained.sources(signal, vectors.take(rows), dense, items[rows], exact=True)
 
         # The profiles are frozen, so what they give holds until the item itself changes.
         spans = enumerate(pairwise(counts.indptr.tolist()))
@@ -108,18 +108,21 @@ class Retagging:
             tables[signal] = sources._replace(width=count).keep(~self._renewed[sources.indices])
         own = CSR.diagonal(items, count).keep(items < count)
         if "cosine" in tables:
+            # No profile knows a renewed item, so its cosine stands in for what they would say.
             space, postings = self._renewed_postings
-            nearest = strongest(space.vectors(counts), postings, p.cosine_neighbours, own)
-            top_k = TopK(p.cosine_neighbours, np.ones(count, bool), self._tags.ranks, own)
-            nearest = kernels.top(tables["cosine"].beside(nearest), top_k)
-            tables["cosine"] = faded_out(nearest, p.cosine_neighbours)
+            near = strongest(space.vectors(counts), postings, p.cosine_neighbours, own)
+            near = faded_out(near, p.cosine_neighbours)
+            tables = {
+                signal: table.beside(near if signal == "cosine" else scaled(near, peaks(table)))
+                for signal, table in tables.items()
+            }
         top_k = TopK(p.mlt_neighbours, np.ones(count, bool), self._tags.ranks, own)
         queries = self._mlt.queries_for(described.tags)
         return tables | {"mlt": kernels.nearest(queries, self._mlt.documents, top_k, True)}
 
     @cached_property
     def _renewed_postings(self) -> tuple[TermSpace, CSR]:
-        """Renewed items find each other by their cosine, also through terms that are new."""
+        """With the terms that are new since the build."""
         items, space = np.flatnonzero(self._renewed), self._trained.space.extended(self._data)
         vectors = space.vectors(self._tags.counts.take(items))
         return space, vectors.spread_rows(items, self._tags.item_count).transposed()

@@ -9,6 +9,7 @@ from recsys.data.dataset import Saved
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.content import Profiles
 from recsys.methods.hybrid.latent import LatentProfiles, Topics
+from recsys.methods.hybrid.matrices import faded_out
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.prior import OF_UNRATED, ColdStartPrior
 from recsys.methods.hybrid.repeats import Repeats
@@ -48,17 +49,20 @@ class Trained(dict[str, Any]):
         }
         self.frozen_signals = [*self.profiles, *self.latent, *{"cosine"} & {*self.signal_weights}]
 
-    def sources(self, signal: str, vectors: CSR, embeddings: Array | None, items: Array) -> CSR:
+    def sources(
+        self, signal: str, vectors: CSR, embeddings: Array | None, items: Array, exact: bool = False
+    ) -> CSR:
         """By one of the `frozen_signals`, the built items that lead to items with this content."""
         p = self.parameters
         if signal == "cosine":
-            return self.profiles["tags"].candidates(vectors, items, p).first(p.cosine_neighbours)
+            nearest = self.profiles["tags"].candidates(vectors, items, p)
+            return faded_out(nearest.first(p.cosine_neighbours), p.cosine_neighbours)
         if signal in self.profiles:
             return self.profiles[signal].sources(vectors, items, p)
         if signal == "topics":
             embeddings = Topics(self["topics.terms"], self["topics.directions"]).vectors(vectors)
         assert embeddings is not None
-        return self.latent[signal].sources(embeddings, items, len(self["prior"]), p)
+        return self.latent[signal].sources(embeddings, items, len(self["prior"]), p, exact)
 
     def cold_priors(self, counts: CSR) -> Array:
         """The priors of unrated items with these term counts."""
