@@ -90,6 +90,13 @@ class Similar(Filtered, Scored):
         """Does it start from an item that is not the model's?"""
         return self.tags is not None or self.text is not None
 
+    def measure_or(self, default: str) -> Measure | None:
+        """Tags with no text are a query for MoreLikeThis, which Solr can answer too."""
+        if self.measure is not None or self.method is not None:
+            return self.measure
+        of_tags = self.tags is not None and self.text is None
+        return "mlt" if of_tags and default == "related" else default
+
 
 @dataclass
 class Recommend(Personal):

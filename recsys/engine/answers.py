@@ -40,7 +40,7 @@ def is_fast(request: requests.Scored, now: Snapshot) -> bool:
 
 
 def _similar(request: requests.Similar, now: Snapshot) -> Answer:
-    similarity = now.model.similarity(request.measure, request.method)
+    similarity = now.model.similarity(request.measure_or(now.model.default_measure), request.method)
     sources, ignored = source_items(now, request.item, may_be_none=request.describes)
     top_k = of_items(request, now, CSR.single(sources, sources, len(now.data.items)))
     best = similar_items(now.data, similarity, sources, request, top_k)

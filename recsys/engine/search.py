@@ -11,6 +11,7 @@ from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods import Model
 from recsys.query import search_fields
 from recsys.query.matching import matches
+from recsys.query.ranking import attempts
 from recsys.query.search import Search
 
 
@@ -19,7 +20,7 @@ def found_items(model: Model, text: str, top_k: TopK) -> CSR:
     search = Search.of(text, data.catalogue.kinds, data.private_columns)
     allowed = top_k.allowed & matches(search.filter, data)
     columns = search_fields.searched_columns(data)
-    for query in search.attempts(model.settings.language, columns, data.private_columns):
+    for query in attempts(search, model.settings.language, columns, data.private_columns):
         if query is None:
             scores = CSR.from_dense(_boosts(model).astype(np.float64)[None])
             return kernels.top(scores, top_k._replace(allowed=allowed))

@@ -7,6 +7,7 @@ from typing import Any, cast
 from recsys.data.dataset import Saved
 from recsys.errors import AccessError, InputError, MissingDataError
 from recsys.methods import registry, term_vectors
+from recsys.methods.hybrid.related import Related
 from recsys.methods.item_item import AllItems, ItemItem, NearestItems
 from recsys.methods.model import Model
 from recsys.methods.protocol import Measure, Method, Similarity
@@ -72,12 +73,9 @@ def _hybrid(model: Model) -> Similarity:
 
 
 def _related(model: Model) -> Similarity:
-    from recsys.methods.hybrid.related import Related
-    from recsys.methods.hybrid.trained import Trained
-
     if not model.has_related:
         raise MissingDataError("the measure related needs a rebuild with --method hybrid")
-    return model.once(("related",), lambda: Related(model.data, Trained(model.trained["hybrid"])))
+    return Related(model.data, model.trained["hybrid"])
 
 
 def _term_vectors(model: Model, measure: Measure) -> Method:

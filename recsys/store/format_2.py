@@ -24,6 +24,7 @@ def trained(parts: dict[str, Saved]) -> dict[str, Saved]:
         parts["hybrid"] = {
             "repeats": None,
             "of_orders": False,
+            "backlist": 0.0,
             "term_fields": np.zeros(len(hybrid["idf"]), np.int32),
             "field_slacks": [hybrid.get("tag_slack")],
             "field_shares": [1.0],

@@ -60,7 +60,7 @@ def questions(tables: dict[str, pd.DataFrame], seed: int) -> dict[str, list]:
         "similar, narrow filter": [
             lambda r, i=i: r.similar(i, where=f'"{common}"') for i in tagged["item"]
         ],
-        "search": [lambda r, t=t: r.search(f'"{t}"') for t in tagged["tag"] if '"' not in t],
+        "search": [lambda r, t=t: r.search(t) for t in tagged["tag"] if t.isalpha()],
     }
 
 

@@ -9,6 +9,7 @@ from pyarrow import csv
 _CLUSTER = 200  # items
 _TASTES = 3  # clusters that a user likes
 _HEAVY_USER = 50_000  # ratings
+_VOCABULARY = 60_000
 
 
 def _zipf(rng: np.random.Generator, kinds: int, count: int) -> np.ndarray:
@@ -17,7 +18,9 @@ def _zipf(rng: np.random.Generator, kinds: int, count: int) -> np.ndarray:
     return shares.searchsorted(rng.random(count) * shares[-1])
 
 
-def write_catalogue(folder: Path, items: int, seed: int, skewed: bool = False) -> Path:
+def write_catalogue(
+    folder: Path, items: int, seed: int, skewed: bool = False, text: bool = False
+) -> Path:
     """With `skewed`, every item also has one same tag, and one user rated 50,000 items."""
     rng, clusters = np.random.default_rng(seed), items // _CLUSTER
     ids = rng.permutation(items)  # so that an id says nothing of cluster or popularity
@@ -60,5 +63,29 @@ def write_catalogue(folder: Path, items: int, seed: int, skewed: bool = False) -
 
     titles = [f"Film {item}" for item in range(items)]
     catalogue = {"item": np.arange(items), "title": titles, "year": rng.integers(1950, 2025, items)}
+    if text:
+        catalogue |= _text(rng, np.argsort(ids) % clusters)
     csv.write_csv(pa.table(catalogue), folder / "items.csv")
     return folder
+
+
+def _text(rng: np.random.Generator, clusters: np.ndarray) -> dict[str, list[str]]:
+    """Made-up words by Zipf's law, of which a third belong to the item's cluster."""
+    syllables = [first + second for first in "bcdfghklmnprstvw" for second in "aeiou"]
+    words = np.array(
+        ["".join(rng.choice(syllables, size)) for size in rng.integers(2, 5, _VOCABULARY)]
+    )
+
+    def texts(shortest: int, longest: int) -> list[str]:
+        lengths = rng.integers(shortest, longest + 1, len(clusters))
+        count = lengths.sum()
+        topical = (clusters.repeat(lengths) * 97 + _zipf(rng, 300, count) + 500) % _VOCABULARY
+        drawn = np.where(rng.random(count) < 1 / 3, topical, _zipf(rng, _VOCABULARY, count))
+        return [" ".join(row) for row in np.split(words[drawn], lengths.cumsum()[:-1])]
+
+    return {
+        "title": texts(2, 6),
+        "description": texts(20, 60),
+        "brand": [f"Brand {number}" for number in _zipf(rng, 2000, len(clusters))],
+        "category": [f"Category {cluster // 5}" for cluster in clusters],
+    }

@@ -10,6 +10,7 @@ from load import serving
 from timing import RECSYS, once, per_call, whole_process, with_peak
 
 from recsys import Recommender
+from recsys.data.lexicon import words_of
 from recsys.methods import registry
 
 HEADING = ["Verb", "Python", "HTTP", "Command line"]
@@ -40,14 +41,14 @@ def _questions(rec: Recommender) -> Iterator[tuple[str, list[dict[str, Any]]]]:
             yield verb, [{"user": user, "item": item, **how} for user, item in pairs]
         if method not in ("user-user", "slope-one"):
             yield "similar", [{"item": item, **how} for item in items]
+        if method == "hybrid":
+            yield "similar", [{"item": item, "method": "related"} for item in items]
         yield "recommend_batch", [{"users": users[:_BATCH], **how}]
         if data.ratings.scale:
             yield "predict_batch", [{"pairs": pairs[:_BATCH], **how}]
     yield "similar_users", [{"user": user} for user in users]
-    yield (
-        "search",
-        [{"query": f'"{data.tags.name(term)}"'} for term in data.tags.built.indices[:3].tolist()],
-    )
+    terms = rng.choice(data.tags.built.indices, 300).tolist()
+    yield "search", [{"query": " ".join(words_of(data.tags.name(term))) or "*"} for term in terms]
     yield "term_vector", [{"item": item} for item in items]
 
 

@@ -149,6 +149,7 @@ def test_citeulike(solr, shared_path, tmp_path):
         in_order.append(assert_same(both, "recommend", history=history, where=where))
         if at < 100:
             in_order.append(assert_same(both, "similar", history[0], where=where))
+            in_order.append(assert_same(both, "similar", history[0], where=where, measure="mlt"))
     assert np.mean(in_order) > 0.98
     assert_same(both, "recommend", history=range(3000))
 
@@ -171,11 +172,12 @@ def test_every_kind_of_list(both_films, options):
     for history in ([], [1], {1: 5, 2: 0.5, 77: 4}, {5: 1}, [9, 8, 9], {3: None, 4: 2}):
         assert_same(both_films, "recommend", history=history, **options)
     assert_same(both_films, "recommend", history=[1, 2], include_rated=True, **options)
-    assert_same(both_films, "similar", 1, **options)
+    for measure in ("related", "mlt"):
+        assert_same(both_films, "similar", 1, measure=measure, **options)
+        assert_same(both_films, "similar", [1, 50, "50"], measure=measure, **options)
     assert_same(both_films, "similar", [1, 50], measure="hybrid", **options)
-    assert_same(both_films, "similar", [1, 50, "50"], **options)
     assert_same(both_films, "similar", 2, tags=["Space", "time travel", "unheard of"], **options)
-    for query in ("star wars", "the", "space OR west*", "-drama", ""):
+    for query in ("star wars", "the", "space OR west*", "-drama", "", "godfater", "toy st"):
         assert assert_same(both_films, "search", query, **options)
 
 
@@ -235,7 +237,7 @@ def test_the_longest_query_is_answered(both_films):
 def test_the_manuals_plain_requests(solr, films, both_films):
     page = (Path(__file__).parents[2] / "docs" / "solr.md").read_text()
     requests = re.findall(r"^curl .*?/films/select (.*?)^```", page, re.DOTALL | re.MULTILINE)
-    expected = [films.similar(1, where="comedy"), films.recommend(history=[1, 77])]
+    expected = [films.similar(1, where="sci-fi"), films.recommend(history=[1, 77])]
     for request, answer in zip(requests, expected, strict=True):
         words = shlex.split(request.replace("\\\n", ""))
         params = [tuple(word.split("=", 1)) for word in words[1::2]]
@@ -257,6 +259,7 @@ def test_what_solr_cannot_answer(both_films):
         lambda: connected.recommend(1),
         lambda: connected.recommend(history=[1], method="user-user"),
         lambda: connected.similar(1, measure="cosine"),
+        lambda: connected.similar(text="a heist"),
         lambda: connected.predict(1, 2),
         lambda: connected.update(remove_items=[1]),
     ):

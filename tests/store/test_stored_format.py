@@ -67,8 +67,9 @@ def test_a_shops_next_export_takes_over_its_old_events(name, tmp_path):
     rows = [(user, item) for user in ("bob", "cy", "di") for item in (1, 2)]
     rows += [("ann", 1), ("ann", 3), ("ann", 4), ("ann", 5)]
     orders = pd.DataFrame(rows, columns=["user", "item"]).assign(event="buy", time=2_000_000_000)
-    assert shop.rebuild(ratings=orders[:-2]).changes_kept == 3
-    assert shop.rebuild(ratings=orders).changes_kept == 1
+    of_items = 2 if name == "format-3-shop" else 1  # a badge, and there a title too
+    assert shop.rebuild(ratings=orders[:-2]).changes_kept == 2 + of_items
+    assert shop.rebuild(ratings=orders).changes_kept == of_items
     assert ratings_of(shop) == {(user, str(item)): 5 for user, item in rows}
     assert matching(shop, "badge:new") == {2}
 

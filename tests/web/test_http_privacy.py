@@ -84,6 +84,11 @@ def test_common_items_keep_their_links(visitor, connect, rec):
     )
 
 
+def test_related_items_show_nobodys_taste_to_anyone(rec):
+    assert rec.similar(901, 1000)["item"].tolist() == [TWIN]
+    assert rec.similar(50, among=SECRETS).empty
+
+
 def test_only_public_columns_can_be_filtered_by(visitor, connect, rec):
     for path in ("/items/1/similar?where=", "/search?query=", "/search?query=a&where="):
         for query, status in (

@@ -42,11 +42,11 @@ class Documents:
                 np.arange(len(data.items)),
             )
             # By number, since a term may be the value of a private column.
-            numbers = pa.array(np.arange(related.postings.height)).cast(pa.large_string())
-            queries = related.queries(every)
+            numbers = pa.array(np.arange(related.relating.postings.height)).cast(pa.large_string())
+            queries = related.relating.space.vectors(data.content.counts)
             self._weights |= {
                 "related_to": (related.kept(every).transposed(), item_keys),
-                "content_weights": (related.postings.transposed(), numbers),
+                "content_weights": (related.relating.postings.transposed(), numbers),
                 "content_query": (queries.with_values(queries.values * TAIL), numbers),
             }
         self._boosts = search_fields.boosts(now.model.public_likes)

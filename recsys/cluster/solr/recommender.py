@@ -112,9 +112,7 @@ class SolrRecommender(Verbs):
         collection = self._collection(ids, f"{fields.QUERIES},frequency")
         items, unknown = _known(collection, items, may_be_none=bool(tags))
         top_k, manifest = collection.top_k(request, items), collection.manifest
-        measures = {request.measure, request.method} - {None} or {manifest.settings["measure"]}
-        if tags and not (request.measure or request.method) and measures == {"related"}:
-            raise _cannot("similar from tags by the measure related, but it can by mlt")
+        measures = {request.measure_or(manifest.settings["measure"]), request.method} - {None}
         if measures == {"related"} and not tags:
             if not manifest.has_related:
                 raise MissingDataError("the measure related needs a rebuild with --method hybrid")

@@ -11,9 +11,11 @@ from recsys.cluster.solr.collection import Collection, Document, TopK
 from recsys.cluster.solr.syntax import Weights, any_of, either, products, total
 from recsys.data.tags import Tags
 from recsys.errors import MissingDataError, UnknownIdError
+from recsys.index.search import BOOST
 from recsys.kernels.csr import CSR, offsets
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.settings import Settings
+from recsys.query.ranking import attempts
 from recsys.query.search import Search
 from recsys.tables.ids import Ids
 
@@ -31,17 +33,13 @@ def matching(collection: Collection, top_k: TopK, text: str) -> list[Document]:
         raise MissingDataError("to search this collection, publish the model again")
     search = Search.of(text, manifest.columns, private)
     top_k = top_k.also(filters.compiled(search.filter))
-    for query in search.attempts(manifest.settings["language"], manifest.searched_columns, private):
-        found = collection.ranked(
-            top_k,
-            q="{!boost b=boost v=$words}",
-            words=filters.ranking(query),
-            sort="score desc,rank asc",
-            fl="score",
-        )
-        if found:
+    for query in attempts(
+        search, manifest.settings["language"], manifest.searched_columns, private
+    ):
+        # Sorting by `score` would count terms within each shard.
+        if found := collection.best(top_k, filters.ranking(query), f"mul(query($q),{BOOST})"):
             break
-    return [one | {"value": one["score"]} for one in found]
+    return found
 
 
 def related(collection: Collection, top_k: TopK, items: Sequence[str]) -> list[Document]:

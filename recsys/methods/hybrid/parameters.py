@@ -57,7 +57,7 @@ class Hyperparameters:
     related_neighbours: int = 100
     related_share: float = 0.3  # of the best entry in each table, beside the cosine of audiences
     least_agreement: float = 0.3
-    least_evidence: float = 0.1  # of the fields' usual agreement, that two items both have
+    least_evidence: float = 0.15  # an item counts as having at least this share of the fields
     support_shrinkage: float = 3.0  # in users
     rare_support: float = 0.15
     new_supports: tuple[float, float] = (0.4, 1.0)  # where no item is rated, and where all are
@@ -71,7 +71,8 @@ class Hyperparameters:
     trend_half_lives: tuple[float, float, float] = (0.1, 0.5, 2.0)  # in periods
     trend_shrinkage: float = 1.0  # in users
     least_cold_audience: float = 0.2  # relative to the mean
-    discount_factor: float = 1.6  # a logit is so many points of a score that tops a list
+    launch_shrinkage: float = 10.0  # in items
+    launch_power: float = 1.6  # a logit is so many points of a score that tops a list
     tag_count_limit: float = 3.0  # in standard deviations
 
     # Repeats

@@ -40,24 +40,22 @@ def buckets(raters: Array) -> Array:
     return np.column_stack(((1 - popular) * (raters > 0), popular, raters == 0)).astype(np.float32)
 
 
-def unrated_discount(log: Histories) -> float:
-    """The log of what an unrated item promises, against the rated ones that learning hid.
+def unrated_discounts(log: Histories, p: Hyperparameters) -> tuple[float, float]:
+    """What any unrated item promises less than those that learning hid; and one of the build.
 
     A catalogue may hold a backlist that nobody wants, and goods that are not on sale yet. With
     dates, the latest period shows what became of the items that were unrated at its start.
     """
     rows, raters = log.ratings, column_counts(log.ratings)
-    if not raters.any():
-        return 0.0
-    share = (np.count_nonzero(raters) + 1) / (len(raters) + 1)
+    share = (np.count_nonzero(raters) + 1) / (len(raters) + 1) if raters.any() else 1
+    launched = 1.0
     if log.times is not None and (period := Period.latest(log.times)):
         lately = column_counts(rows.keep(log.times > period.start))
         were_rated, are_wanted = raters > lately, lately > 0
-        if were_rated.any():
-            usual = (are_wanted[were_rated].sum() + 1) / (were_rated.sum() + 1)
-            launched = (are_wanted[~were_rated].sum() + usual) / ((~were_rated).sum() + 1)
-            share = min(share, launched / usual)
-    return float(np.log(share))
+        usual = (are_wanted[were_rated].sum() + 1) / (were_rated.sum() + 1)
+        got, had = are_wanted[~were_rated].sum() / usual, (~were_rated).sum()
+        launched = (got + p.launch_shrinkage) / (had + p.launch_shrinkage)
+    return float(np.log(share)), float(np.log(min(launched**p.launch_power / share, 1)))
 
 
 class ColdStartPrior(NamedTuple):

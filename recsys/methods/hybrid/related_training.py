@@ -19,7 +19,7 @@ from recsys.methods.hybrid.matrices import (
     scaled,
     summed,
 )
-from recsys.methods.hybrid.related import Related
+from recsys.methods.hybrid.relating import Relating
 from recsys.methods.hybrid.trained import Trained
 from recsys.methods.popularity import CROWD
 
@@ -63,7 +63,7 @@ def train(data: Dataset, trained: Trained, inputs: Inputs) -> Saved:
         "related.parts": compact(trained.space.field_vectors(data.content.counts)),
         "postings.related": compact(affordable(scaled(vectors, support).transposed(), vectors, p)),
     }
-    best = Related(data, Trained({**trained, **saved})).best(data.describe(items), items)
+    best = Relating(data, Trained({**trained, **saved})).best(data.describe(items), items)
     return saved | {"related.neighbours": best}
 
 

@@ -41,6 +41,7 @@ class Retagging:
         items = np.flatnonzero(self._renewed)
         priors = np.pad(self._trained["prior"], (0, self._tags.item_count - self._built))
         priors[items] = self._trained.cold_priors(self._tags.counts.take(items))
+        priors[items[items < self._built]] += self._trained["backlist"]
         return priors
 
     @cached_property

@@ -82,8 +82,12 @@ def _ranking(
         everyone, learned.weighting, data.content.counts, content.vectors, p
     )
     of_prior = dict(zip(prior.DEFAULTS, learned.prior.tolist(), strict=True))
-    of_prior["unrated"] += p.discount_factor * prior.unrated_discount(log.rows)
-    priors, buckets = features @ list(of_prior.values()), prior.buckets(raters)
+    discount, backlist = prior.unrated_discounts(log.rows, p)
+    of_prior["unrated"] += discount
+    priors, buckets = (
+        features @ list(of_prior.values()) + backlist * (raters == 0),
+        prior.buckets(raters),
+    )
     sizes = zip(tables, signals.sizes(tables, raters), strict=True)
     weights = {name: learned.signals[name] / size for name, size in sizes}
     item_weights = blend(tables, weights, buckets, priors, p)
@@ -103,6 +107,7 @@ def _ranking(
         # The rest serves items that are added or changed later.
         "signal_weights": {name: each.tolist() for name, each in weights.items()},
         "prior_weights": of_prior,
+        "backlist": backlist,
         "buckets": buckets,
         **frozen,
         "cold_start_effects": cold_start.effects,

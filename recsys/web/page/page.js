@@ -122,7 +122,7 @@ function choose(row) {
 /** Empty where the model has no tags, or cannot explain. */
 function sharedTags(item, other) {
   return ask("explanations", { item: other, similar_to: item, measure: "mlt" }).then(
-    ({ results }) => results.slice(0, 4).map((part) => part.term),
+    ({ results }) => [...new Set(results.flatMap((part) => part.shared_tags))].slice(0, 4),
     () => [],
   );
 }
