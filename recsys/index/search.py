@@ -118,6 +118,8 @@ def _query(java: bridge.Java, query: Query) -> Any:
         found = java.FuzzyQuery(term, EDITS[query.how])
     else:
         found = java.PrefixQuery(term) if query.how == "prefix" else java.TermQuery(term)
+    if query.how == "bm25" and query.weight == 1:
+        return found
     return java.BoostQuery(
         found if query.how == "bm25" else java.ConstantScoreQuery(found), query.weight
     )

@@ -10,11 +10,11 @@ from recsys.query.search import Search
 
 _WHOLE_TITLE, _BARE_TITLE, _START_OF_TITLE = 30.0, 10.0, 2.0
 _TITLE, _TAGS, _COLUMN = 1.0, 0.4, 0.25  # times BM25
-_JOINED, _PREFIX, _TYPO, _SPELLING = 1.5, 1.0, 1.0, 0.3
+_JOINED, _PREFIX, _TYPO, _SPELLING = 1.5, 0.8, 0.8, 0.8
 
 _MOST_STEMS = 24  # of a run of CJK characters
 _MOST_CLAUSES = 900  # Lucene takes 1,024
-_MOST_TYPOS = 8  # words, since each is a search of the vocabulary
+_MOST_TYPOS = 8  # words
 
 
 def attempts(
@@ -41,17 +41,15 @@ def attempts(
         raise search.misread
     if needed:
         for at in needed if len(needed) <= _MOST_TYPOS else ():
-            ways[at] += _typos(words[at], stems[at])
+            ways[at] += _typos(words[at], stems[at], len(needed))
         yield Clauses(should=[_all_of(ways, needed), *as_a_title, *_as_a_mistyped_title(search)])
 
 
 def _spellings(words: list[str], at: int) -> Iterator[Query]:
     """A word as it is, split in two, or joined with a neighbour."""
-    yield Match(fields.WORDS, words[at], _SPELLING, "whole")
-    yield Match(fields.JOINED, words[at], _JOINED, "whole")
+    yield Match(fields.JOINED, words[at], _SPELLING, "whole")
     for first in range(max(at - 1, 0), min(at + 1, len(words) - 1)):
-        for field in (fields.WORDS, fields.JOINED):
-            yield Match(field, words[first] + words[first + 1], _JOINED, "whole")
+        yield Match(fields.JOINED, words[first] + words[first + 1], _JOINED, "whole")
 
 
 def _stemmed(stems: list[str], weights: dict[str, float]) -> Iterator[Query]:
@@ -59,7 +57,8 @@ def _stemmed(stems: list[str], weights: dict[str, float]) -> Iterator[Query]:
         return Clauses(should=[Match(field, stem, weight) for field, weight in weights.items()])
 
     if stems:
-        yield Clauses(must=[in_any_field(stem) for stem in stems])
+        each = [in_any_field(stem) for stem in stems]
+        yield each[0] if len(each) == 1 else Clauses(must=each)
 
 
 def _completions(word: str) -> Iterator[Query]:
@@ -68,10 +67,11 @@ def _completions(word: str) -> Iterator[Query]:
         yield Match(fields.TAGS, word, _PREFIX * _TAGS, "prefix")
 
 
-def _typos(word: str, stems: list[str]) -> Iterator[Query]:
+def _typos(word: str, stems: list[str], words: int) -> Iterator[Query]:
+    """Each is a search of the vocabulary, so a query of many `words` gets fewer."""
     if len(word) > 2 and not word.isdecimal():
-        yield Match(fields.WORDS, word, _TYPO, "typos" if len(word) > 7 else "typo")
-        if stems and len(stems[0]) > 4:
+        yield Match(fields.WORDS, word, _TYPO, "typos" if len(word) > 7 and words == 1 else "typo")
+        if words <= 2 and stems and len(stems[0]) > 4:
             yield Match(fields.TAGS, stems[0], _TYPO * _TAGS, "typo")
 
 
@@ -84,8 +84,11 @@ def _as_a_title(search: Search) -> Iterator[Query]:
 
 
 def _as_a_mistyped_title(search: Search) -> Iterator[Query]:
-    keys = {fields.WHOLE: fields.key(search.text), fields.BARE: fields.bare_key(search.text)}
-    return (Match(field, key, _BARE_TITLE, "typo") for field, key in keys.items() if len(key) > 1)
+    whole, bare = fields.key(search.text), fields.bare_key(search.text)
+    if len(bare) > 1:
+        yield Match(fields.BARE, bare, _BARE_TITLE, "typo")
+    if len(search.needed) > 1 and len(search.needed[0]) <= len("the") + 1:  # it may be an article
+        yield Match(fields.WHOLE, whole, _BARE_TITLE, "typo")
 
 
 def _all_of(ways: list[list[Query]], needed: Collection[int]) -> Query:

@@ -15,7 +15,7 @@ from recsys.kernels.csr import Array
 # Of the title: all of it in several forms, all of it without an article, its words, its stems.
 WHOLE, BARE, WORDS, TITLE = "whole", "bare", "words", "title"
 TAGS = "tags"
-JOINED = "joined"  # two neighbouring words of the title, or all those of a tag
+JOINED = "joined"  # the title's words, each two neighbours as one, and each tag's words as one
 
 ARTICLES = ("the", "a", "an")
 _LAST_ARTICLE = re.compile(r"(?i)(.+), (the|an?|l[ae']|l[aeo]s|el|il|der|die|das)")
@@ -80,7 +80,7 @@ def documents(data: Dataset, items: Array, language: str, factors: Array) -> Ite
             BARE: [" ".join({bare_key(form) for form in each}) for each in forms],
             WORDS: [" ".join(row) for row in words],
             JOINED: [
-                " ".join([*map("".join, pairwise(row)), *whole_tags[span]])
+                " ".join([*row, *map("".join, pairwise(row)), *whole_tags[span]])
                 for row, span in zip(words, spans, strict=True)
             ],
             TITLE: _stemmed(lexicon, titles),

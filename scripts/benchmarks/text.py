@@ -64,10 +64,11 @@ def searches(rec: Recommender, http: httpx.Client, titles: pd.Series) -> list[li
     weights = " ".join(f"{name}^{weight}" for name, weight in _FIELDS.items())
     fixed = {"defType": "edismax", "qf": weights, "q.op": "AND", "fl": "id,title,score"}
     own_times: list[int] = []
+    answered: list[bool] = []
 
     def of_solr(query: str) -> None:
         answer = http.get("select", params={"q": query, **fixed}).raise_for_status().json()
-        assert answer["response"]["docs"], query
+        answered.append(bool(answer["response"]["docs"]))
         own_times.append(answer["responseHeader"]["QTime"])
 
     for kind in questions(titles, 0, _WARM_UP).values():
@@ -75,14 +76,22 @@ def searches(rec: Recommender, http: httpx.Client, titles: pd.Series) -> list[li
             rec.search(ours), of_solr(theirs)
     rows = []
     for name, kind in questions(titles, 1, _QUESTIONS).items():
-        own_times.clear()
+        own_times.clear(), answered.clear()
         times = [
             (once(partial(rec.search, ours)), once(partial(of_solr, theirs)))
             for ours, theirs in kind
         ]
         (ours, theirs), (tail, _) = np.percentile(times, [50, 99], axis=0)
+        found = np.mean([len(rec.search(ours)) > 0 for ours, _ in kind[:100]])
         figures = map(duration, (ours, tail, theirs))
-        rows.append([name, *figures, f"{np.mean(own_times):.1f} ms"])
+        rows.append(
+            [
+                name,
+                *figures,
+                f"{np.mean(own_times):.1f} ms",
+                f"{found:.0%} / {np.mean(answered):.0%}",
+            ]
+        )
     return rows
 
 
@@ -91,19 +100,25 @@ def main() -> None:
     parser.add_argument("--solr", default=os.environ.get("RECSYS_TEST_SOLR"), metavar="PREFIX")
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--only-search", action="store_true", help="build no hybrid")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         source = write_catalogue(Path(folder, "data"), arguments.items, arguments.seed, text=True)
         plain, model = Path(folder, "plain"), Path(folder, "model")
-        without = whole_process(*RECSYS, "build", plain, source, "--content-columns", "none")
-        with_text = whole_process(*RECSYS, "build", model, source)
-        added = f"{with_text.seconds / without.seconds - 1:.0%}"
-        print_table(["Build without text", "With text", "Added"], [[without, with_text, added]])
+        if arguments.only_search:
+            whole_process(*RECSYS, "build", model, source, "--method", "mlt")
+        else:
+            without = whole_process(*RECSYS, "build", plain, source, "--content-columns", "none")
+            with_text = whole_process(*RECSYS, "build", model, source)
+            added = f"{with_text.seconds / without.seconds - 1:.0%}"
+            print_table(["Without text", "With text", "Added"], [[without, with_text, added]])
         with LocalSolr(arguments.solr, heap="2g") as solr:
             solr.get("admin/collections", action="CREATE", name="items", numShards=1)
             with httpx.Client(base_url=solr.url("items"), timeout=600, trust_env=False) as http:
                 rows = searches(Recommender.open(model), http, load(http, source))
-        print_table(["Search", "recsys", "Its p99", "Solr", "Solr's own mean time"], rows)
+        print_table(
+            ["Search", "recsys", "Its p99", "Solr", "Solr's own mean time", "With a hit"], rows
+        )
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def test_all_words_must_match_and_typos_come_only_where_none_do(shelf):
     assert set(shelf.search("heat ")["item"]) == {14, 15, 16}
     with pytest.raises(InputError, match="unknown column 'colour'"):
         shelf.search("colour:red")
-    with pytest.raises(InputError, match="not closed"):
+    with pytest.raises(InputError, match="cannot read the query"):
         shelf.search("knight -rises (")
 
 
