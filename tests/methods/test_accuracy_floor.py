@@ -45,30 +45,30 @@ def episodes(users=400, items=200, length=15):
 
 def test_lists(warm):
     hybrid, popularity = warm
-    assert hybrid["ndcg"] > 0.565 > 4 * popularity["ndcg"]  # measured: 0.576 and 0.117
+    assert hybrid["ndcg"] > 0.572 > 4 * popularity["ndcg"]  # measured: 0.583 and 0.117
 
 
 def test_lists_from_ratings_alone():
     """Without tags or times, no other signal can stand in for the shared fans."""
     ratings = pd.read_csv(FILMS / "ratings.csv").drop(columns="timestamp")
     hybrid, popularity = figures(ratings=ratings, split="random")
-    assert hybrid["ndcg"] > 0.57 > 4 * popularity["ndcg"]  # measured: 0.580 and 0.125
+    assert hybrid["ndcg"] > 0.57 > 4 * popularity["ndcg"]  # measured: 0.571 and 0.125
 
 
 def test_lists_of_new_items(cold):
     hybrid, popularity = cold
-    assert hybrid["ndcg"] > 0.715 > 3 * popularity["ndcg"]  # measured: 0.725 and 0.186
+    assert hybrid["ndcg"] > 0.73 > 3 * popularity["ndcg"]  # measured: 0.742 and 0.186
 
 
 def test_lists_follow_the_order_of_events():
     hybrid, popularity = figures(ratings=episodes(), split="time")
-    assert hybrid["ndcg"] > 0.155 > 4 * popularity["ndcg"]  # measured: 0.166 and 0.029
+    assert hybrid["ndcg"] > 0.7 > 4 * popularity["ndcg"]  # measured: 0.716 and 0.029
 
 
 def test_predictions(warm):
     hybrid, item_means = warm
     assert hybrid["answered"] == 1
-    assert hybrid["rmse"] < 0.67 < 0.8 * item_means["rmse"]  # measured: 0.660 and 0.879
+    assert hybrid["rmse"] < 0.67 < 0.8 * item_means["rmse"]  # measured: 0.657 and 0.879
 
 
 def test_predictions_for_new_items_beat_the_mean_rating(cold):

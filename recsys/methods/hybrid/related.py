@@ -45,13 +45,12 @@ class Related(Similarity):
 
     def nearest(self, rows: Array, top_k: TopK) -> CSR:
         kept = self.kept(rows)
-        passing = kept.first(top_k.n)
-        if not top_k.allowed[passing.indices].all():
-            passing = kept.keep(top_k.allowed[kept.indices]).first(top_k.n)
-        lists = passing.with_values(passing.values.astype(np.float64))
-        if len(passing.indices) == top_k.n * len(rows):
+        lists = kept.first(top_k.n)
+        if not top_k.allowed[lists.indices].all():
+            lists = kept.keep(top_k.allowed[kept.indices]).first(top_k.n)
+        if len(lists.indices) == top_k.n * len(rows):
             return lists
-        short = np.flatnonzero(passing.lengths < top_k.n)
+        short = np.flatnonzero(lists.lengths < top_k.n)
 
         def filled(block: slice) -> CSR:
             some = short[block]

@@ -61,7 +61,7 @@ class Relating:
             pairs = summed(found + self._by_meaning(some, items[rows]))
             *parts, agreement = self.factors(some, items[rows], pairs)
             scores = compact(pairs.with_values(sum(parts) * agreement))
-            return compact(kernels.top(scores.keep(scores.values > TAIL), top_k.block(rows)))
+            return kernels.top(scores.keep(scores.values > TAIL), top_k.block(rows))
 
         return CSR.stack(kernels.in_blocks(block, len(items), _BLOCK))
 
