@@ -83,8 +83,9 @@ def test_search_rate_filter_and_ask_why(visit, url, model):
     choose(page, "memen", "Memento (2000)")
     neighbours = model.similar(memento, 8)
     expect(page.locator("#neighbours .title")).to_have_text(neighbours["title"].tolist())
-    shared = model.explain(item=neighbours["item"][0], similar_to=memento)["shared_tags"]
-    shared = shared.explode().dropna().drop_duplicates()[:4]
+    shared = model.explain(item=neighbours["item"][0], similar_to=memento, measure="mlt")["term"][
+        :4
+    ]
     expect(page.locator("#neighbours > li").first.locator(".tag")).to_have_text(
         shared.str.replace("_", " ").tolist()
     )

@@ -122,7 +122,7 @@ function choose(row) {
 /** Empty where the model has no tags, or cannot explain. */
 function sharedTags(item, other) {
   return ask("explanations", { item: other, similar_to: item, measure: "mlt" }).then(
-    ({ results }) => [...new Set(results.flatMap((part) => part.shared_tags))].slice(0, 4),
+    ({ results }) => results.slice(0, 4).map((part) => part.term),
     () => [],
   );
 }
@@ -160,7 +160,7 @@ function why(question) {
       const cause =
         part.item === null ? REASONS[part.reason] ?? part.reason : `You ${verb} ${nameOf(part)}`;
       return element("li", {}, line(element("span", {}, cause), score(part.contribution)),
-        tagList(part.shared_tags.slice(0, 3)));
+        element("small", {}, part.shared_tags.slice(0, 3).join(", ").replaceAll("_", " ")));
     });
   };
   const ontoggle = (event) => event.target.open && fill(list, reasons);
