@@ -36,10 +36,17 @@ def matching(collection: Collection, top_k: TopK, text: str) -> list[Document]:
     for query in attempts(
         search, manifest.settings["language"], manifest.searched_columns, private
     ):
-        # Sorting by `score` would count terms within each shard.
-        if found := collection.best(top_k, filters.ranking(query), f"mul(query($q),{BOOST})"):
+        # Solr counts terms over all shards only if it sorts by `query` and shows `score`.
+        found = collection.ranked(
+            top_k,
+            q=f"{{!boost b={BOOST} v=$words}}",
+            words=filters.ranking(query),
+            sort="query($q) desc,rank asc",
+            fl="score",
+        )
+        if found:
             break
-    return found
+    return [one | {"value": one["score"]} for one in found]
 
 
 def related(collection: Collection, top_k: TopK, items: Sequence[str]) -> list[Document]:
