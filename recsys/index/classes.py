@@ -74,5 +74,6 @@ IN_SIGNATURES = [
     "org.apache.lucene.search.QueryCache",
     "org.apache.lucene.search.ScoreDoc",
     "org.apache.lucene.search.TopDocs",
+    "org.apache.lucene.util.Attribute",
     "org.apache.lucene.util.BytesRef",
 ]
