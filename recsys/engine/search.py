@@ -51,7 +51,7 @@ def _best(model: Model, query: lucene.Query, allowed: Array, n: int) -> CSR:
         passes[changed[changed < built]] = False
     documents, scores = lucene.best(indexes, query, passes, n)
     items = [at if at < built else changed[at - built] for at in documents]
-    return CSR.single(items, np.round(scores, 6), len(allowed))
+    return CSR.single(items, np.round(scores, 9), len(allowed))
 
 
 def _boosts(model: Model) -> Array:
