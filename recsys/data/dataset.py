@@ -98,10 +98,12 @@ class Dataset:
         counts, vectors = self.tags.rows([Counter(terms[terms != UNKNOWN].tolist())]), None
         if embeddings := self.embeddings:
             vectors = np.zeros_like(embeddings.built[:1])
-            if text and embeddings.encoder:
+            if text and embeddings.encoder and self.private_columns.isdisjoint(embeddings.columns):
                 vectors = embeddings.encoder.vectors([text])
         return Descriptions(
-            counts, self.text.counts_for(tags, text) if self.text else counts, vectors
+            counts,
+            self.text.counts_for(tags, text, self.private_columns) if self.text else counts,
+            vectors,
         )
 
     def spellings(self, item: int) -> dict[int, str]:

@@ -5,7 +5,7 @@ A term is spelled `field:term`, with the number of its field.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -89,13 +89,17 @@ class Text:
                 del edits[item]
         return replace(self, content=replace(old, terms=terms, ranks=tags.ranks, edits=edits))
 
-    def counts_for(self, tags: Sequence[str], text: str) -> CSR:
-        """One row, for an item with these tags and with this text in each field of words."""
+    def counts_for(self, tags: Sequence[str], text: str, private: Collection[str]) -> CSR:
+        """One row, for an item with these tags and with this text in each field of words.
+
+        It leaves out the `private` columns, whose words could otherwise be found by trying.
+        """
         stems = self.lexicon.knowing(self.lexicon.unseen([text])).stemmed([text])[0].split()
         given = {"tags": tags, "words": stems, "values": ()}  # a tag is known in one field only
         names = [
             f"{at}:{term}"[: limits.ID_LENGTH]
             for at, field in enumerate(self.fields)
+            if field.kind == "tags" or field.name not in private
             for term in given[field.kind]
         ]
         terms, counts = np.unique(self.content.terms.positions(names), return_counts=True)
@@ -188,7 +192,7 @@ def _joined(parts: Iterator[Part]) -> Part:
     for at, (part, terms) in enumerate(parts):
         counts = part if counts is None else counts.side_by_side(part)
         named = pc.utf8_replace_slice(terms.cast(_TEXT), 0, 0, f"{at}:")
-        names.append(pc.utf8_slice_codeunits(named, 0, limits.ID_LENGTH))
+        names.append(pc.utf8_rtrim(pc.utf8_slice_codeunits(named, 0, limits.ID_LENGTH), " \t"))
     assert counts is not None
     return counts, pa.concat_arrays(names)
 

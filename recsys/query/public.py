@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 from recsys.tables.schema import ColumnKind, find_column, plain
 
 _OF_A_STOREFRONT = re.compile(
-    r"title|subtitle|year|description|(sale|regular|list)?price|currency|(is)?(onsale|new|featured)"
+    r"title|subtitle|(short|long|product)?description|bodyhtml|overview|plot|synopsis|abstract"
+    r"|year|(sale|regular|list)?price|currency|(is)?(onsale|new|featured)"
     r"|(is)?instock|(is)?available|availability|stockstatus"
     r"|brand|manufacturer|(sub)?categor(y|ies)|collection|department|(product)?type"
     r"|colou?r|size|material|gender|style|condition|format|language|country"

@@ -113,6 +113,20 @@ def test_a_private_column_shows_in_no_explanation(shop):
     assert visitor.search("mill").empty
 
 
+def test_a_private_column_cannot_be_probed_with_a_text(tmp_path):
+    items = gifts.items().assign(note=[f"margin is thin on lot x{n}" for n in range(42)])
+    rec = Recommender.build(tmp_path, items=items)
+    assert rec.similar(text="x7")["item"].tolist() == [7]
+    rec.snapshot = rec.snapshot().public
+    assert rec.similar(text="x7").empty
+
+
+def test_a_long_value_may_be_cut_anywhere(own_shop):
+    for item, start in enumerate(range(4), 100):
+        own_shop.update(items={item: {"colour": "a" * start + "abc " * 100, "title": "Teapot"}})
+        assert len(own_shop.similar(item)) >= 6
+
+
 @pytest.mark.parametrize(
     ("language", "titles", "text"),
     [
