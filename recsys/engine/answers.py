@@ -35,7 +35,8 @@ def is_fast(request: requests.Scored, now: Snapshot) -> bool:
     """Does its method or measure answer from a table?"""
     of_pairs = isinstance(request, requests.Explain) and request.similar_to is not None
     if of_pairs or isinstance(request, requests.Similar | requests.SimilarBatch):
-        return now.model.comparing_items(request.measure, request.method)[0].fast
+        entry, _ = now.model.comparing_items(request.measure, request.method)
+        return entry.fast or entry.fast_similarity
     return registry.named(request.method or now.model.settings.method).fast
 
 

@@ -117,7 +117,7 @@ register(
     similarity=_related,
     public=True,
     static=True,
-    fast=True,
+    fast_similarity=True,
     compared=False,
 )
 register("mlt", _mlt, similarity=lambda model: model.mlt, fast=True, **_OF_TAGS)

@@ -44,6 +44,8 @@ class Entry:
     """Whether it stays as it is until tags change. Otherwise every live change loads it anew."""
     fast: bool = False
     """Whether it answers from a table, quickly enough for the service's event loop."""
+    fast_similarity: bool = False
+    """Whether its similarity does, though the method does not."""
     compared: bool = True
     """Whether `evaluate` compares it when no method is named."""
 

@@ -33,13 +33,12 @@ from recsys.store.live import Snapshot
 def warm_defaults(now: Snapshot) -> None:
     """Make the tables that the instant answers read. Every change can call for new ones."""
     item = _first_item(now)
-    for name in [name for name, entry in registry.entries().items() if entry.fast]:
-        _try(now, Similar(item, measure=name), Similar(item, measure=name, among=[item]))
-        _try(
-            now,
-            Recommend(history=[item], method=name),
-            Predict(None, item, history=[item], method=name),
-        )
+    for name, entry in registry.entries().items():
+        if entry.fast or entry.fast_similarity:
+            _try(now, Similar(item, measure=name), Similar(item, measure=name, among=[item]))
+        if entry.fast:
+            how: dict[str, Any] = {"history": [item], "method": name}
+            _try(now, Recommend(**how), Predict(None, item, **how))
 
 
 def warm_up(now: Snapshot) -> None:
@@ -53,6 +52,12 @@ def warm_up(now: Snapshot) -> None:
             changed = model.after([rating, Change("add_tags", None, str(item), ["a"], at, at)])
             for state in (model, changed):
                 _ask_everything(state, methods)
+                _try(
+                    state,
+                    Similar(item, where="a"),
+                    Similar(text="a"),
+                    Explain(item=item, similar_to=item),
+                )
 
 
 def _ask_everything(now: Snapshot, methods: list[Entry]) -> None:

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from recsys import Recommender
 from recsys.datasets import sample_folder
 from recsys.errors import MissingDataError
+from recsys.methods.hybrid.relating import Relating
+from recsys.web.warming import warm_defaults
 
 films_of_the_sample = st.integers(1, 150)
 
@@ -43,6 +45,19 @@ def test_a_change_elsewhere_leaves_a_list_alone(own_films):
     before = own_films.similar_batch().to_frame()
     own_films.update(items={900: {"title": "Qqq"}})
     pd.testing.assert_frame_equal(own_films.similar_batch().to_frame(), before)
+
+
+def test_the_service_scores_only_a_few_items_after_a_change(own_films, monkeypatch):
+    scored, best = [], Relating.best
+
+    def noting(self, described, items):
+        scored.extend(items)
+        return best(self, described, items)
+
+    monkeypatch.setattr(Relating, "best", noting)
+    own_films.update(add_tags={1: "fresh"})
+    warm_defaults(own_films.snapshot())
+    assert 0 < len(scored) < 10
 
 
 @pytest.mark.slow
