@@ -126,9 +126,7 @@ def _histories(data: Dataset, users: Array) -> Histories:
     """An unknown user is a visitor with no history."""
     known = users != UNKNOWN
     rows = data.ratings.histories(users[known])
-    lengths = np.zeros(len(users), np.int64)
-    lengths[known] = rows.ratings.lengths
-    spread = rows.ratings._replace(indptr=offsets(lengths))
+    spread = rows.ratings.spread_rows(np.flatnonzero(known), len(users))
     return rows._replace(ratings=spread, users=np.where(known, users, VISITOR))
 
 

@@ -18,6 +18,7 @@ from recsys.data.ratings import Histories
 from recsys.data.text import Descriptions
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid import rating_predictor
+from recsys.methods.hybrid.matrices import summed
 from recsys.methods.hybrid.repeats import Repeats
 from recsys.methods.hybrid.trained import PUBLIC, Trained
 from recsys.methods.hybrid.weighting import event_counts
@@ -172,8 +173,7 @@ class Hybrid(Method, Similarity):
         sums = kernels.product(weights, self._stored)[0]
         if not self._changed:
             return sums
-        both = sums.beside(kernels.product(weights, self._retagging.item_weights)[0])
-        return kernels.product(CSR.diagonal(np.arange(both.height), both.height), both)[0]
+        return summed([sums, kernels.product(weights, self._retagging.item_weights)[0]])
 
     def _ratings(self, histories: Histories, wanted: CSR, shifts: Array | float) -> Array:
         trained, scale = self._trained, self._trained["rating"]

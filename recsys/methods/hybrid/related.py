@@ -72,11 +72,12 @@ class Related(Similarity):
 
     def explain_pair(self, row: int, other: int) -> Mapping[str, float]:
         rows, pair = np.array([row]), CSR.single([other], [1], self._count)
-        if not (score := self.scores(rows).at(pair, 0.0).item()):
+        kept, described = self.kept(rows), self._data.describe(rows)
+        if not (score := self._with_tail(kept, described.terms).at(pair, 0.0).item()):
             return {}
         parts, of_terms, names = {}, 1.0, self._data.spellings(other)
-        if self.kept(rows).locate(pair) >= 0:
-            factors = self.relating.factors(self._data.describe(rows), rows, pair)
+        if kept.locate(pair) >= 0:
+            factors = self.relating.factors(described, rows, pair)
             behaviour, of_terms, of_meaning, _ = (each.item() for each in factors)
             parts = {"(liked by the same people)": behaviour, "(alike in meaning)": of_meaning}
         for term, share in self.relating.term_shares(row, other).items():
