@@ -24,6 +24,7 @@ Ids: TypeAlias = Id | Iterable[Id] | pd.DataFrame | os.PathLike[str]
 History: TypeAlias = Mapping[Id, float | None] | Iterable[Id] | pd.Series
 Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[Id, Any] | Sequence[Any]
 """A file, a DataFrame, a nested dict, or rows as tuples or dicts."""
+Columns: TypeAlias = str | Iterable[str]
 Measure: TypeAlias = str | Callable[[dict[Any, Any], dict[Any, Any]], float]
 Scheduler: TypeAlias = str | object
 """A Dask client, or its scheduler's address."""
@@ -37,7 +38,10 @@ class About(NamedTuple):
 
 Length = Annotated[int, About("The length of a list.", "length")]
 User = Annotated[Id | None, About("A stored user.", "id")]
-Item = Annotated[Id, About("An item.", "id")]
+OneItem = Annotated[Id, About("An item.", "id")]
+Same = Annotated[
+    Columns | None, About("Columns whose value must be that of the item to start from.", "names")
+]
 Visit = Annotated[
     History | None, About("Items with their ratings, or liked items; oldest first.", "history")
 ]
@@ -60,6 +64,35 @@ class Scored(Request):
 
 
 @dataclass(kw_only=True)
+class Ruled(Request):
+    limit_per: Annotated[
+        Mapping[str, int] | None,
+        About("By column: how many items of a list may share a value.", "limits"),
+    ] = None
+    diversity: Annotated[
+        float | None, About("From 0 to 1: how far items fall that are like those above them.")
+    ] = None
+    boost: Annotated[
+        Mapping[str, float] | None,
+        About("By filter: a factor that raises its items or, below 1, lowers them.", "factors"),
+    ] = None
+    pin: Annotated[Ids | None, About("Items to put first, if they pass the filters.", "items")] = (
+        None
+    )
+
+    @property
+    def has_rules(self) -> bool:
+        return self.pin is not None or (self.limit_per, self.diversity, self.boost) != (None,) * 3
+
+
+@dataclass(kw_only=True)
+class WithFields(Request):
+    fields: Annotated[
+        Columns | None, About("Columns of the catalogue, or tags, to return too.", "names")
+    ] = None
+
+
+@dataclass(kw_only=True)
 class Filtered(Request):
     where: Annotated[
         str | None, About("A filter, as in 'comedy -horror year:[1990 TO 1999]'.", "query")
@@ -69,14 +102,19 @@ class Filtered(Request):
 
 
 @dataclass(kw_only=True)
-class Personal(Filtered, Scored):
+class ItemList(WithFields, Ruled, Filtered):
+    pass
+
+
+@dataclass(kw_only=True)
+class Personal(Scored):
     include_rated: Annotated[bool, About("List the items of the history too.")] = False
     only_rated: Annotated[bool, About('List only the items of the history: "buy again".')] = False
     fallback: Annotated[bool, About("Give an unknown user the popular items.")] = False
 
 
 @dataclass
-class Similar(Filtered, Scored):
+class Similar(ItemList, Scored):
     """The items most like one item, several items, some tags or a text: item, score, title."""
 
     item: Annotated[Ids | None, About("The item or items to start from.", "basket")] = None
@@ -84,6 +122,7 @@ class Similar(Filtered, Scored):
     _: KW_ONLY
     tags: Annotated[str | Iterable[str] | None, About("Tags to start from.", "tags")] = None
     text: Annotated[str | None, About("A title or description to start from.", "query")] = None
+    same: Same = None
 
     @property
     def describes(self) -> bool:
@@ -99,7 +138,7 @@ class Similar(Filtered, Scored):
 
 
 @dataclass
-class Recommend(Personal):
+class Recommend(ItemList, Personal):
     """The best items for a user, a history, or both: item, score, title.
 
     An empty history gets what is popular now, which a column `fallback` marks.
@@ -112,7 +151,34 @@ class Recommend(Personal):
 
 
 @dataclass
-class Popular(Filtered):
+class Rank(WithFields, Ruled, Scored):
+    """Your own items in the best order for a user or a history: item, score, title.
+
+    None is dropped. Those with no score follow in the given order, and unknown ones come last.
+    """
+
+    items: Annotated[Ids, About("The items to order.", "items")]
+    user: User = None
+    _: KW_ONLY
+    history: Visit = None
+    fallback: Annotated[bool, About("For an unknown user, order by popularity.")] = False
+
+
+@dataclass
+class Audience(Scored):
+    """The users to tell about an item, the most likely to take it first: user, score."""
+
+    item: OneItem
+    n: Length = 10
+    _: KW_ONLY
+    among: Annotated[Ids | None, About("The users to choose from.", "users")] = None
+    exclude: Annotated[Ids | None, About("The users to leave out.", "users")] = None
+    include_rated: Annotated[bool, About("List those who have had the item too.")] = False
+    only_rated: Annotated[bool, About("List only those who have had it.")] = False
+
+
+@dataclass
+class Popular(ItemList):
     """The items that most people like now, live changes included: item, score, title."""
 
     n: Length = 10
@@ -135,16 +201,16 @@ class Predict(Scored):
     """The rating that a user would give an item; NaN where the method has nothing to go by."""
 
     user: User
-    item: Item
+    item: OneItem
     _: KW_ONLY
     history: Visit = None
 
 
 @dataclass
-class Explain(Scored):
+class Explain(Ruled, Filtered, Personal):
     """The parts of an item's score in `recommend` or, with `similar_to`, in `similar`.
 
-    The column `contribution` sums to the score.
+    The column `contribution` sums to the score. To explain a list with rules, give its options.
     """
 
     user: User = None
@@ -152,6 +218,7 @@ class Explain(Scored):
     _: KW_ONLY
     history: Visit = None
     similar_to: Annotated[Ids | None, About("The items that it is like.", "basket")] = None
+    same: Same = None
 
     def __post_init__(self) -> None:
         is_personal = self.user is not None or self.history is not None
@@ -160,7 +227,7 @@ class Explain(Scored):
 
 
 @dataclass
-class Search(Filtered):
+class Search(ItemList):
     """The items whose titles, tags or descriptions best match a query: item, score, title."""
 
     query: Annotated[str, About("What someone typed, or a filter.", "query")]
@@ -183,7 +250,14 @@ class SimilarUsers(Request):
 class TermVector(Request):
     """How often an item has each tag, read from Lucene unless it was retagged since the build."""
 
-    item: Item
+    item: OneItem
+
+
+@dataclass
+class Item(Request):
+    """An item's id, title, other columns and tags."""
+
+    item: OneItem
 
 
 @dataclass
@@ -194,7 +268,7 @@ class Find(Request):
 
 
 @dataclass
-class RecommendBatch(Personal):
+class RecommendBatch(ItemList, Personal):
     """Lists for some users, or for all: user, item, score, title, fallback."""
 
     users: Annotated[Ids | None, About("The users; by default, all of them.", "users")] = None
@@ -206,10 +280,12 @@ class RecommendBatch(Personal):
 
 
 @dataclass
-class SimilarBatch(Filtered, Scored):
+class SimilarBatch(ItemList, Scored):
     """The neighbours of all items: item, neighbour, score, title."""
 
     n: Length = 10
+    _: KW_ONLY
+    same: Same = None
 
 
 @dataclass
@@ -240,9 +316,6 @@ class Info(Request):
     """The model's version, age, size, pending changes and settings."""
 
     check: Annotated[bool, About("First verify every file.", "python")] = False
-
-
-ItemList = Similar | Recommend | Popular | Search | RecommendBatch | SimilarBatch
 
 
 class Option(NamedTuple):

@@ -2,6 +2,7 @@
 """Generate the samples' made-up behaviour: data/films/ratings.csv and data/shop/orders.csv.
 
 Each person has one or two tastes, and picks and likes the items whose tags fit them.
+A customer buys refills again, other things seldom, and more of a hobby in its season.
 The seed is fixed, so a second run writes the same files.
 """
 
@@ -27,6 +28,14 @@ FILM_TASTES = [
     ["Romance", "romantic comedy", "true love", "feel-good", "Musical"],
     ["Drama", "War", "true story", "inspiring", "classic", "mentor"],
 ]
+SEASONS = {  # a shop's hobbies, and the months in which they sell best
+    "coffee": (),
+    "tea": (1, 2, 11, 12),
+    "baking": (10, 11, 12),
+    "camping": (6, 7, 8),
+    "garden": (3, 4, 5),
+    "cycling": (5, 6, 9),
+}
 
 
 def fits(tags: pd.DataFrame, items: pd.Series, tastes: list[list[str]]) -> np.ndarray:
@@ -69,16 +78,23 @@ def shop_orders(customers: int = 300) -> pd.DataFrame:
     random = np.random.RandomState(2024)
     products = pd.read_csv(DATA / "shop" / "products.csv", dtype={"SKU": str})
     tags = products.assign(item=products["SKU"], tag=products["Tags"].str.split(", "))
-    hobbies = [["coffee"], ["tea"], ["baking"], ["camping"], ["garden"], ["cycling"]]
-    fit = fits(tags.explode("tag", ignore_index=True), products["SKU"], hobbies)
+    fit = fits(tags.explode("tag", ignore_index=True), products["SKU"], [[one] for one in SEASONS])
+    runs_out = products["Tags"].str.contains("refill").to_numpy()
+    are_gifts = products["Tags"].str.contains("gift").to_numpy()
     lines = []
     for customer in range(1, customers + 1):
-        odds = np.exp(3.5 * liking(fit, random)) / products["Price"].to_numpy() ** 0.3
-        for second in random.randint(0, 365 * DAY, random.randint(1, 5)):
-            basket = random.choice(len(odds), random.randint(1, 4), False, odds / odds.sum())
+        tastes = liking(fit, random)
+        odds = np.exp(3.5 * tastes) / products["Price"].to_numpy() ** 0.3
+        for second in np.sort(random.randint(0, 365 * DAY, random.randint(2, 8))):
+            time = START + pd.Timedelta(seconds=second)
+            seasons = [1 + 2 * (time.month in months) for months in SEASONS.values()]
+            now = (
+                odds * (seasons @ fit) / fit.sum(axis=0) * (1 + 2 * are_gifts * (time.month == 12))
+            )
+            basket = random.choice(len(now), random.randint(1, 4), False, now / now.sum())
+            odds[basket] *= np.where(runs_out[basket], 2, 0.05)
             for _, product in products.iloc[basket].iterrows():
                 quantity = random.randint(1, 4) if product["Price"] < 15 else 1
-                time = START + pd.Timedelta(seconds=second)
                 lines.append((time, f"C{customer:04}", product["SKU"], quantity))
     orders = pd.DataFrame(lines, columns=["Order Date", "Customer ID", "SKU", "Quantity"])
     orders.insert(0, "Order ID", 1001 + orders.groupby(["Order Date", "Customer ID"]).ngroup())

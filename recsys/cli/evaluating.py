@@ -1,5 +1,9 @@
 """The command that compares methods on hidden ratings."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,21 +11,23 @@ import pandas as pd
 from typer import Argument, Option
 
 from recsys import evaluation
+from recsys.cli.flags import read_numbers, with_options
 from recsys.cli.options import (
     FormatOption,
     Output,
     build_options,
     cells,
-    pairs,
     with_build_options,
 )
 from recsys.cli.output import progress_display, say, show
 from recsys.errors import InputError
 from recsys.evaluation.plotting import check_plot
 from recsys.evaluation.splits import PERIODS, SEED
+from recsys.requests import Ruled, options_of
 
 
 @with_build_options
+@with_options(Ruled)
 def evaluate(
     source: Annotated[
         Path | None, Argument(help="A model's folder, or a folder of data.", show_default=False)
@@ -60,6 +66,7 @@ def evaluate(
     """Compare methods by how well they find ratings that are hidden from them."""
     if plot is not None:
         check_plot(plot)
+    rules = {name: flags.pop(name) for name in options_of(Ruled)}
     with progress_display() as progress:
         result = evaluation.evaluate(
             source,
@@ -72,6 +79,7 @@ def evaluate(
             seed=seed,
             periods=periods,
             progress=progress,
+            **_rules(rules),
             **build_options(flags),
         )
     for line in result.notes + [f"skipped {name}: {why}" for name, why in result.skipped.items()]:
@@ -82,17 +90,36 @@ def evaluate(
         result.plot(plot)
 
 
-def _settings(texts: list[str]) -> dict[str, dict[str, str]]:
+def _settings(texts: list[str]) -> dict[str, dict[str, Any]]:
     """A setting with no label is labelled with its own text."""
     settings = {}
     for text in texts:
-        label, _, options = text.rpartition(":")
+        label = text.partition("=")[0].rpartition(":")[0]
+        options = text.removeprefix(f"{label}:")
         label = label.strip() or options.strip()
         if label in settings:
             raise InputError(f"two settings are labelled {label!r}")
-        named = pairs(options, "--setting")
-        settings[label] = {name.replace("-", "_"): value for name, value in named.items()}
+        named, rules = {}, defaultdict(list)
+        for name, equals, value in (cell.partition("=") for cell in cells(options)):
+            if not (equals and (name := name.strip().replace("-", "_"))):
+                raise InputError(f"--setting takes name=value, with commas between, not {text!r}")
+            if name in options_of(Ruled):
+                rules[name].append(value)
+            else:
+                named[name] = value.strip()
+        settings[label] = named | _rules(rules)
     return settings
+
+
+def _rules(typed: Mapping[str, Any]) -> dict[str, Any]:
+    def read(name: str, value: Any) -> Any:
+        if name == "diversity":
+            with suppress(ValueError, TypeError):
+                return float(value[-1])
+            return value
+        return [*chain(*map(cells, value))] if name == "pin" else read_numbers(name, value)
+
+    return {name: read(name, value) for name, value in typed.items() if value is not None}
 
 
 def _margins_inline(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from recsys.cli.options import Command, cells, with_flags
 from recsys.cli.output import say
 from recsys.errors import AmbiguousTitleError, UnknownIdError
 from recsys.methods import registry
+from recsys.query.rules import named_numbers
 from recsys.recommender import Recommender
 from recsys.requests import options_of
 from recsys.tables.id_lists import Role
@@ -74,6 +76,11 @@ class Typed(NamedTuple):
         return dict(entries) if is_rated else [item for item, _ in entries]
 
 
+def read_numbers(option: str, texts: list[str]) -> dict[str, float]:
+    """A boost's filter may hold commas."""
+    return named_numbers(texts if option == "boost" else chain(*map(cells, texts)), option)
+
+
 class _Form(NamedTuple):
     type: Any
     hint: str = ""
@@ -88,6 +95,15 @@ _FORMS = {
     "basket": _Form(list[str], "An id or a title; repeat it for more.", Typed.basket),
     "history": _Form(str, "As 77=5,141=4.5, or as 77,141.", Typed.history),
     "tags": _Form(str, "With commas between.", lambda typed, text: cells(text)),
+    "names": _Form(
+        list[str], "With commas between.", lambda _, texts: [*chain(*map(cells, texts))]
+    ),
+    "limits": _Form(
+        list[str], "As brand=2,category=3.", lambda _, texts: read_numbers("limit_per", texts)
+    ),
+    "factors": _Form(
+        list[str], "As on_sale:true=2; repeatable.", lambda _, texts: read_numbers("boost", texts)
+    ),
     "method": _Form(str, "One of {methods}."),
     "measure": _Form(str, "One of {measures}."),
     **dict.fromkeys(("pairs", "rows", "columns", "tagging"), _Form(Path, "A file.")),

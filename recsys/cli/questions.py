@@ -19,6 +19,7 @@ from recsys.tables.ids import as_integer, id_text
 
 User = Annotated[str | None, Argument(help="A user's id.", show_default=False)]
 Item = Annotated[str | None, Argument(help="An item's id or title.", show_default=False)]
+OneItem = Annotated[str, Argument(help="An item's id or title.")]
 Encoding = Annotated[str, Option("--encoding", help="The encoding of the files of ids.")]
 
 
@@ -89,6 +90,39 @@ def recommend(
     if batch.unknown:
         fate = "popular items" if flags["fallback"] else "no list"
         say(f"unknown users, who got {fate}: {batch.unknown:,}")
+
+
+@with_options(requests.Rank, "items")
+def rank(
+    model: Model,
+    user: User = None,
+    *,
+    items: Annotated[list[str], Option(help="Ids with commas between, or a file of them.")],
+    encoding: Encoding = "utf-8",
+    format: FormatOption = None,
+    output: Output = None,
+    **flags: Any,
+) -> None:
+    """Put your own items in the best order for a user or a history."""
+    rec = Recommender.open(model)
+    typed = Typed(rec, encoding, may_be_empty=bool(user) or flags["fallback"])
+    options = typed.options(requests.Rank, flags)
+    show(rec.rank(typed.ids(items, "item"), user, **options), format, output)
+
+
+@with_options(requests.Audience)
+def audience(
+    model: Model,
+    item: OneItem,
+    encoding: Encoding = "utf-8",
+    format: FormatOption = None,
+    output: Output = None,
+    **flags: Any,
+) -> None:
+    """List the users to tell about an item."""
+    rec, reason = Recommender.open(model), "this method scores the item for no such user"
+    options = Typed(rec, encoding).options(requests.Audience, flags)
+    show(_listed(rec, partial(rec.audience, rec.find(item)), options, reason), format, output)
 
 
 @with_options(requests.Popular)
@@ -183,9 +217,15 @@ def similar_users(
     show(_listed(rec, partial(rec.similar_users, user), options, reason), format, output)
 
 
+def item(model: Model, item: OneItem, format: FormatOption = None, output: Output = None) -> None:
+    """Show an item's columns and tags."""
+    rec = Recommender.open(model)
+    show(pd.DataFrame([rec.item(rec.find(item))]), format, output)
+
+
 def term_vector(
     model: Model,
-    item: Annotated[str, Argument(help="An item's id or title.")],
+    item: OneItem,
     format: FormatOption = None,
     output: Output = None,
 ) -> None:

@@ -32,6 +32,13 @@ def serve(
         list[str] | None,
         Option(envvar="RECSYS_ALLOW_HOST", help="A name that requests may use as their Host."),
     ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(
+            envvar="RECSYS_ALLOW_ORIGIN",
+            help="A site whose pages may call the service, as in https://shop.example.",
+        ),
+    ] = None,
     public_column: Annotated[
         list[str] | None,
         Option(
@@ -52,11 +59,12 @@ def serve(
     from recsys.blocks import thread_count
     from recsys.store.folder import Folder
     from recsys.web import server, tokens
-    from recsys.web.access import is_loopback
+    from recsys.web.access import is_loopback, origin
 
     source = str(solr if model is None else model.absolute())
     if model is not None:
         Folder(model).current()  # a mistyped name should leave no tokens behind
+    origins = [origin(site) for listed in allow_origin or () for site in listed.split(",")]
     listener = server.bind(host, port)
     address, port = listener.getsockname()[:2]
     folder = token_folder or tokens.token_folder(source)
@@ -65,6 +73,7 @@ def serve(
         "read_token": read.secret,
         "write_token": write.secret,
         "public_columns": [name for listed in public_column or () for name in listed.split(",")],
+        "allowed_origins": origins,
         "allowed_hosts": [host, *(allow_host or ())]
         if allow_host or is_loopback(address)
         else None,

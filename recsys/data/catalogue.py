@@ -17,6 +17,12 @@ from recsys.kernels.csr import Array
 from recsys.tables.schema import ColumnKind, kind_of
 
 _TAKE, _TEXT = pc.get_function("take"), pd.api.types.pandas_dtype("str")
+_WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+def unwrapped(column: pd.Series) -> Any:
+    """A NumPy array, or one of pandas' own."""
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def words(titles: pa.Array) -> pa.Array:
@@ -36,6 +42,7 @@ class Catalogue:
     closed: bool  # was there an items file? Then an item is listed only by a row of its own
     edits: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)  # by column, then item
     _columns: dict[str, pa.Array] = field(default_factory=dict, init=False)
+    _for_frames: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
@@ -73,13 +80,22 @@ class Catalogue:
     def title_words(self) -> pa.Array:
         return words(self.column("title"))
 
-    def titles(self, items: Array) -> Any:
-        """The values of a DataFrame column. pandas' own `take` would cost twice as much."""
-        return pd.arrays.ArrowStringArray(_TAKE.call([self._titles, pa.array(items)]), dtype=_TEXT)
+    def take(self, name: str, items: Array) -> Any:
+        """The values of a DataFrame column."""
+        if name not in self._for_frames:
+            self._for_frames[name] = self._for_frame(name)
+        values = self._for_frames[name]
+        if isinstance(values, pa.ChunkedArray):  # pandas' own `take` would cost twice as much
+            return pd.arrays.ArrowStringArray(_TAKE.call([values, pa.array(items)]), dtype=_TEXT)
+        return values[items]
 
-    @cached_property
-    def _titles(self) -> pa.ChunkedArray:
-        return pa.chunked_array([self.column("title").cast(pa.large_string())])
+    def _for_frame(self, name: str) -> Any:
+        column = self.column(name)
+        if name == "title" or self.kinds[name] == "text":
+            return pa.chunked_array([column.cast(pa.large_string())])
+        return unwrapped(
+            column.to_pandas(types_mapper=_WITH_GAPS.get if column.null_count else None)
+        )
 
     def _edited(self, name: str) -> pa.Array:
         built = pa.nulls(0)

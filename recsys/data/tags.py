@@ -122,6 +122,11 @@ class Tags:
     def vector(self, item: int) -> dict[str, int]:
         return {self.name(term): count for term, count in self.counts_of(item).items()}
 
+    def names_of(self, item: int) -> list[str]:
+        """The most frequent first."""
+        counts = self.vector(item)
+        return sorted(counts, key=lambda name: (-counts[name], name))
+
     def shared(self, item: int, other: int) -> list[int]:
         """The terms that two items share, the most telling first."""
         ours, theirs = self.counts_of(item), self.counts_of(other)

@@ -1,6 +1,6 @@
 """A request and a snapshot in, columns out.
 
-A list is made in one order: candidates, filters, scores, the cut to n, and its columns.
+A list is made in one order: candidates, filters, scores, rules, the cut to n, and its fields.
 """
 
 from recsys.engine.answers import Answer, answer, is_fast

@@ -1,7 +1,7 @@
 """Answers for many users, items or pairs, a block at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,11 @@ import pandas as pd
 from recsys import kernels
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import VISITOR, Histories
+from recsys.engine import likeness
 from recsys.engine.frames import frame, item_columns
-from recsys.engine.scoring import predictions, recommendations, require_ratings
-from recsys.engine.selection import of_items
+from recsys.engine.rules import Rules, ruled
+from recsys.engine.scoring import Recommending, predictions, require_ratings
+from recsys.engine.selection import of_items, same_as, same_columns, schema
 from recsys.kernels.csr import CSR, Array, offsets
 from recsys.methods.protocol import Method
 from recsys.requests import PredictBatch, RecommendBatch, SimilarBatch
@@ -42,9 +44,9 @@ class Batch:
 
 
 def recommend(request: RecommendBatch, now: Snapshot) -> Batch:
-    data, model, fallback = now.data, now.model, request.fallback
-    chosen = model.method(request.method, request.measure)
-    top_k = of_items(request, now, CSR.empty(0, len(data.items)))
+    data, fallback, recommending = now.data, request.fallback, Recommending.of(request, now)
+    top_k = of_items(request, request.n, now, CSR.empty(0, len(data.items)))
+    fields = schema(now.model).fields(request.fields)
     if request.users is None:
         data.ratings.require("recommending for all users")
         positions = np.argsort(data.users.ranks).astype(np.int32)
@@ -61,17 +63,13 @@ def recommend(request: RecommendBatch, now: Snapshot) -> Batch:
             else data.users.take(positions)
         )
 
-    options = replace(request, users=None, among=None, exclude=None, scheduler=None)  # for Dask
-
     def work(rows: slice) -> pd.DataFrame:
-        lists, popular = recommendations(
-            options, model, chosen, _histories(data, positions[rows]), top_k
-        )
+        lists, popular = recommending.lists(_histories(data, positions[rows]), top_k)
         owners = lists.entry_rows
         return frame(
             {
                 "user": names[rows].take(owners),
-                **item_columns(data, lists),
+                **item_columns(data, lists, fields),
                 "fallback": popular[owners],
             }
         )
@@ -79,25 +77,38 @@ def recommend(request: RecommendBatch, now: Snapshot) -> Batch:
     return Batch(
         work,
         len(positions),
-        min(chosen.block_rows, kernels.rows_per_block(min(top_k.n, len(data.items)), 4096)),
+        min(
+            recommending.method.block_rows,
+            kernels.rows_per_block(min(top_k.n, len(data.items)), 4096),
+        ),
         unknown,
         ["item"] * data.items.mixed + ["user"] * (names.dtype == object),
     )
 
 
 def similar(request: SimilarBatch, now: Snapshot) -> Batch:
-    data, width = now.data, len(now.data.items)
-    similarity = now.model.similarity(request.measure, request.method)
-    top_k = of_items(request, now, CSR.empty(0, width))
+    model, data, width = now.model, now.data, len(now.data.items)
+    similarity, rules = model.similarity(request.measure, request.method), Rules.of(request, now)
+    top_k = of_items(request, request.n, now, CSR.empty(0, width))
+    fields, same = schema(model).fields(request.fields), same_columns(model, request.same)
     items = np.argsort(data.items.ranks).astype(np.int32)
     items = items[data.catalogue.listed[items]]
 
+    def nearest(some: Array) -> CSR:
+        """Of items that agree in the columns `same`."""
+        wanted = same_as(model, same, some[:1], top_k._replace(banned=CSR.diagonal(some, width)))
+        return ruled(rules, lambda rows, top_k: similarity.nearest(some[rows], top_k), wanted)
+
     def work(rows: slice) -> pd.DataFrame:
-        lists = similarity.nearest(
-            items[rows], top_k._replace(banned=CSR.diagonal(items[rows], width))
-        )
-        sources = data.items.take(items[rows][lists.entry_rows])
-        return frame({"item": sources, **item_columns(data, lists, "neighbour")})
+        some = items[rows]
+        if same and len(some):
+            groups = likeness.grouped(model, same, some)
+            lists = CSR.stack(nearest(some[group]) for group in groups)
+            lists = lists.take(np.argsort(np.concatenate(groups)))
+        else:
+            lists = nearest(some)
+        sources = data.items.take(some[lists.entry_rows])
+        return frame({"item": sources, **item_columns(data, lists, fields, "neighbour")})
 
     return Batch(
         work,

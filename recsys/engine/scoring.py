@@ -1,34 +1,62 @@
 """Lists and predictions for rows of histories, with the fallbacks that every method shares."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
 import numpy as np
 
 from recsys import kernels
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import Histories
+from recsys.engine.rules import Rules, ruled
 from recsys.errors import MissingDataError
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods import Model
 from recsys.methods.protocol import Method
-from recsys.requests import Personal
+from recsys.requests import Explain, Recommend, RecommendBatch
+from recsys.store.live import Snapshot
 
 
-def recommendations(
-    request: Personal, model: Model, method: Method, histories: Histories, top_k: TopK
-) -> tuple[CSR, Array]:
-    """A list for each history, and which of them are popular items, for an empty history."""
-    ratings = histories.ratings
-    empty = ratings.indptr[1:] == ratings.indptr[:-1]
-    if request.only_rated:
-        return method.recommend_again(histories, top_k), np.zeros_like(empty)
-    banned = CSR.empty(ratings.height, ratings.width) if request.include_rated else ratings
-    top_k = TopK(top_k.n, top_k.allowed, top_k.ranks, banned)
-    if not np.count_nonzero(empty):
-        return method.recommend(histories, top_k), empty
-    lists = model.popularity.recommend(histories, top_k)
-    if (known := np.flatnonzero(~empty)).size:
-        rest = method.recommend(histories.take(known), top_k._replace(banned=banned.take(known)))
-        lists = lists.replaced(known, rest)
-    return lists, empty
+class Recommending(NamedTuple):
+    """One way to make lists for histories."""
+
+    model: Model
+    method: Method
+    rules: Rules | None
+    include_rated: bool
+    only_rated: bool
+
+    @classmethod
+    def of(cls, request: Recommend | RecommendBatch | Explain, now: Snapshot) -> Recommending:
+        method, rules = now.model.method(request.method, request.measure), Rules.of(request, now)
+        return cls(now.model, method, rules, request.include_rated, request.only_rated)
+
+    def lists(self, histories: Histories, top_k: TopK) -> tuple[CSR, Array]:
+        """A list for each history, and which of them are popular items, for an empty history."""
+        ratings = histories.ratings
+        empty = ratings.indptr[1:] == ratings.indptr[:-1]
+        banned = CSR.empty(ratings.height, ratings.width) if self.include_rated else ratings
+        top_k = TopK(top_k.n, top_k.allowed, top_k.ranks, banned)
+
+        def source(rows: slice, top_k: TopK) -> CSR:
+            some = histories if rows.stop - rows.start == len(empty) else histories.block(rows)
+            if self.only_rated:
+                return self.method.recommend_again(some, top_k)
+            return self._new_or_popular(some, empty[rows], top_k)
+
+        are_logs = ~empty if self.method.scores_are_logs else None
+        lists = ruled(self.rules, source, top_k, are_logs, ratings if self.only_rated else None)
+        return lists, np.zeros_like(empty) if self.only_rated else empty
+
+    def _new_or_popular(self, histories: Histories, empty: Array, top_k: TopK) -> CSR:
+        if not np.count_nonzero(empty):
+            return self.method.recommend(histories, top_k)
+        lists = self.model.popularity.recommend(histories, top_k)
+        if (known := np.flatnonzero(~empty)).size:
+            top_k = top_k._replace(banned=top_k.banned.take(known))
+            lists = lists.replaced(known, self.method.recommend(histories.take(known), top_k))
+        return lists
 
 
 def require_ratings(data: Dataset) -> None:

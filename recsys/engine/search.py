@@ -1,11 +1,12 @@
 """A search of the built index, and of a small one in memory that holds the changed items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from recsys import kernels
+from recsys.engine.rules import Source
 from recsys.index import search as lucene
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods import Model
@@ -15,18 +16,27 @@ from recsys.query.ranking import attempts
 from recsys.query.search import Search
 
 
-def found_items(model: Model, text: str, top_k: TopK) -> CSR:
+def searcher(model: Model, text: str) -> Source:
+    """Its first list settles how loosely the words are taken, and deeper ones keep to that."""
     data = model.data
     search = Search.of(text, data.catalogue.kinds, data.private_columns)
-    allowed = top_k.allowed & matches(search.filter, data)
-    columns = search_fields.searched_columns(data)
-    for query in attempts(search, model.settings.language, columns, data.private_columns):
-        if query is None:
-            scores = CSR.from_dense(_boosts(model).astype(np.float64)[None])
-            return kernels.top(scores, top_k._replace(allowed=allowed))
-        if len((found := _best(model, query, allowed, top_k.n)).indices):
-            break
-    return found
+    passes, columns = matches(search.filter, data), search_fields.searched_columns(data)
+    queries: Iterable[lucene.Query]
+    queries = attempts(search, model.settings.language, columns, data.private_columns)
+
+    def found_items(rows: slice, top_k: TopK) -> CSR:
+        nonlocal queries
+        top_k = top_k._replace(allowed=top_k.allowed & passes)
+        for query in queries:
+            if query is None:
+                found = kernels.top(CSR.from_dense(_boosts(model).astype(np.float64)[None]), top_k)
+                break
+            if len((found := _best(model, query, top_k.allowed, top_k.n)).indices):
+                break
+        queries = [query]
+        return found
+
+    return found_items
 
 
 def _best(model: Model, query: lucene.Query, allowed: Array, n: int) -> CSR:

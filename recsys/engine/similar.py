@@ -9,11 +9,13 @@ from recsys.data.dataset import Dataset
 from recsys.data.tags import tag_terms
 from recsys.data.text import Descriptions
 from recsys.engine.histories import known_items
+from recsys.engine.rules import Rules, Source, ruled
+from recsys.engine.selection import of_items, same_as, same_columns
 from recsys.errors import InputError, MissingDataError, UnknownIdError
-from recsys.kernels.csr import CSR, Array, TopK
+from recsys.kernels.csr import CSR, Array
 from recsys.methods.protocol import Similarity
 from recsys.query.parser import checked_text
-from recsys.requests import Similar
+from recsys.requests import Explain, Similar
 from recsys.store.live import Snapshot
 from recsys.tables.ids import UNKNOWN, Id, id_text
 
@@ -30,12 +32,25 @@ def source_items(now: Snapshot, named: Any, may_be_none: bool = False) -> tuple[
 
 
 def similar_items(
-    data: Dataset, similarity: Similarity, rows: Array, request: Similar, top_k: TopK
-) -> CSR:
+    request: Similar | Explain, now: Snapshot, sources: Array, source: Source, n: int
+) -> tuple[CSR, Rules | None]:
+    if request.same is not None:
+        require_sources(len(sources))
+    top_k = of_items(request, n, now, CSR.single(sources, sources, len(now.data.items)))
+    top_k = same_as(now.model, same_columns(now.model, request.same), sources, top_k)
+    return ruled(rules := Rules.of(request, now), source, top_k), rules
+
+
+def require_sources(count: int) -> None:
+    if not count:
+        raise InputError("same needs an item to start from")
+
+
+def neighbours(data: Dataset, similarity: Similarity, rows: Array, request: Similar) -> Source:
     """An item's score is the sum of its similarities to each source; tags and text are one."""
     width = len(data.items)
     if len(rows) == 1 and not request.describes:
-        return similarity.nearest(rows, top_k)
+        return lambda _, top_k: similarity.nearest(rows, top_k)
     names = given_terms(request, len(rows))
     totals, reached = np.zeros(width), np.zeros(width, bool)
 
@@ -48,7 +63,8 @@ def similar_items(
     size = kernels.rows_per_block(width)
     for start in range(0, len(rows), size):
         add(similarity.scores(rows[start : start + size]))
-    return kernels.top(CSR.from_dense(np.where(reached, totals, np.nan)[None]), top_k)
+    scores = CSR.from_dense(np.where(reached, totals, np.nan)[None])
+    return lambda _, top_k: kernels.top(scores, top_k)
 
 
 def given_terms(request: Similar, items: int) -> list[str]:

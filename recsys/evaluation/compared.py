@@ -17,7 +17,7 @@ from recsys.evaluation.splits import Split
 from recsys.methods import registry
 from recsys.methods.settings import Settings
 from recsys.progress import Progress
-from recsys.requests import Measure, PredictBatch, RecommendBatch
+from recsys.requests import Measure, PredictBatch, RecommendBatch, Ruled, options_of
 from recsys.store.describing import described
 from recsys.store.live import Snapshot
 from recsys.store.recipe import Recipe
@@ -33,16 +33,25 @@ class ComparedMethod(NamedTuple):
     measure: Measure
     build: Settings
     """Methods whose builds are equal share one model."""
+    rules: Ruled
 
 
 def by_label(
-    recipe: Recipe, methods: Iterable[str], settings: Mapping[str, Mapping[str, Any]]
+    recipe: Recipe,
+    methods: Iterable[str],
+    settings: Mapping[str, Mapping[str, Any]],
+    rules: Mapping[str, Any],
 ) -> dict[str, ComparedMethod]:
-    """By label."""
+    """With `rules`, each is compared without them and with them."""
     chosen = {name: {"method": name} for name in methods if name not in baselines.LABELS}
     for label in settings.keys() & {*baselines.LABELS, *chosen}:
         raise InputError(f"the label {label!r} is taken by a method; give the setting another")
-    return {label: _compared(recipe, given) for label, given in {**chosen, **settings}.items()}
+    compared = {}
+    for label, given in {**chosen, **settings}.items():
+        compared[label] = _compared(recipe, given)
+        if rules:
+            compared[f"{label} with rules"] = _compared(recipe, {**given, **rules})
+    return compared
 
 
 def _compared(recipe: Recipe, given: Mapping[str, Any]) -> ComparedMethod:
@@ -50,6 +59,7 @@ def _compared(recipe: Recipe, given: Mapping[str, Any]) -> ComparedMethod:
         raise InputError(f"{name} changes the data, so it cannot differ between settings")
     options = dict(given)
     measure = options.pop("measure", None)
+    rules = Ruled(**{name: options.pop(name) for name in given.keys() & options_of(Ruled)})
     settings = recipe.updated(None, {}, options).settings
     if not (measure is None or callable(measure)):
         choices = registry.named(settings.method).measures
@@ -57,7 +67,9 @@ def _compared(recipe: Recipe, given: Mapping[str, Any]) -> ComparedMethod:
             takes = f"takes {', '.join(choices)}" if choices else "takes no measure"
             raise InputError(f"the method {settings.method} {takes}, not {measure!r}")
     trained = settings.method if registry.named(settings.method).train else "mlt"
-    return ComparedMethod(settings.method, measure, settings.model_copy(update={"method": trained}))
+    return ComparedMethod(
+        settings.method, measure, settings.model_copy(update={"method": trained}), rules
+    )
 
 
 def models(
@@ -80,7 +92,9 @@ def answers(model: Snapshot, compared: ComparedMethod, split: Split, n: int) -> 
     how: dict[str, Any] = {"method": compared.method, "measure": compared.measure}
 
     def lists(users: Ids, **kind: Any) -> pd.DataFrame:
-        request = RecommendBatch(_all(users), n, among=_all(split.items), **how, **kind)
+        request = RecommendBatch(
+            _all(users), n, among=_all(split.items), **how, **vars(compared.rules), **kind
+        )
         parts = (part[["user", "item"]] for part in batches.recommend(request, model))
         return pd.concat(parts, ignore_index=True)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from recsys.data.folding import dataset_of
 from recsys.errors import MissingDataError
-from recsys.evaluation import baselines, compared
+from recsys.evaluation import baselines, compared, variety
 from recsys.evaluation.inputs import Inputs, gather
 from recsys.evaluation.metrics import Answers, checked_length, mean_of, score
 from recsys.evaluation.plotting import plot
@@ -18,7 +18,7 @@ from recsys.evaluation.splits import PERIODS, SEED, Split, make_splits
 from recsys.methods import registry
 from recsys.progress import Progress, silent
 from recsys.recommender import FolderPath, Setting
-from recsys.requests import Measure, Table
+from recsys.requests import Ids, Measure, Table
 from recsys.tables.read import read_interactions
 
 _NO_LISTS = "it finds nothing to recommend to any user of this split"
@@ -60,7 +60,11 @@ def evaluate(
     tags: Table | None = None,
     items: Table | None = None,
     method: str | Iterable[str] | None = None,
-    settings: Mapping[str, Mapping[str, Setting | Measure]] | None = None,
+    settings: Mapping[str, Mapping[str, Setting | Measure | float | Ids]] | None = None,
+    limit_per: Mapping[str, int] | None = None,
+    diversity: float | None = None,
+    boost: Mapping[str, float] | None = None,
+    pin: Ids | None = None,
     n: int = 10,
     split: str | None = None,
     test: Table | None = None,
@@ -78,7 +82,11 @@ def evaluate(
         tags: Items and their tags.
         items: The catalogue.
         method: The methods to compare. Without this and `settings`, all that can run.
-        settings: Options of a build to compare, by label.
+        settings: Options of a build, or rules, to compare, by label.
+        limit_per: A rule, as for `recommend`. Each method is scored without the rules and with.
+        diversity: Likewise.
+        boost: Likewise.
+        pin: Likewise.
         n: The length of a list.
         split: What to hide: "forward", "time", "random" or "cold".
         test: Rows of your own to hide and find.
@@ -91,14 +99,19 @@ def evaluate(
     n = checked_length(n)
     inputs = gather(source, {"ratings": ratings, "tags": tags, "items": items}, options, progress)
     methods = [method] if isinstance(method, str) else [*(method or ())]
-    if by_default := not methods and not settings:
+    given = {"limit_per": limit_per, "diversity": diversity, "boost": boost, "pin": pin}
+    rules = {name: rule for name, rule in given.items() if rule is not None}
+    if by_default := not methods and not settings and not rules:
         methods = [name for name, entry in registry.entries().items() if entry.compared]
-    chosen = compared.by_label(inputs.recipe, methods, settings or {})
+    elif not methods and not settings:
+        methods = [inputs.recipe.settings.method]
+    chosen = compared.by_label(inputs.recipe, methods, settings or {}, rules)
+    all_rules = [each.rules for each in chosen.values() if each.rules.has_rules]
     splits = _splits(inputs, split, test, relevant_from, seed, periods)
 
     skipped: dict[str, str] = {}
 
-    def ask(part: Split) -> dict[str, Answers]:
+    def ask(part: Split) -> tuple[dict[str, Answers], pd.DataFrame]:
         data, answers = dataset_of(part.train, inputs.recipe.read_options), {}
         running = {label: each for label, each in chosen.items() if label not in skipped}
         with TemporaryDirectory(prefix="recsys-evaluate-", ignore_cleanup_errors=True) as scratch:
@@ -116,10 +129,16 @@ def evaluate(
                 {label: _NO_LISTS for label, said in answers.items() if not said.has_lists}
             )
         ordered = {label: answers[label] for label in chosen if label not in skipped}
-        return ordered | baselines.answers(data, part, n)
+        table = score(part, answers := ordered | baselines.answers(data, part, n), n)
+        if all_rules:
+            rows = [
+                variety.figures(model.model, each.lists, all_rules) for each in answers.values()
+            ]
+            table = table.join(pd.DataFrame(rows))
+        return answers, table
 
-    latest = ask(splits[0])
-    tables = [score(splits[0], latest, n), *(score(part, ask(part), n) for part in splits[1:])]
+    latest, first = ask(splits[0])
+    tables = [first, *(ask(part)[1] for part in splits[1:])]
     notes = inputs.notes + _notes(inputs, splits)
     return Evaluation(mean_of(tables), splits[0], n, latest, skipped, notes, tables)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -24,6 +24,8 @@ from recsys.methods.settings import Settings
 
 Made = TypeVar("Made")
 
+_RECENT_CELLS, _FEWEST_RECENT, _MOST_RECENT = 2**24, 16, 256
+
 
 class Model:
     """A model at one moment, as a method sees it.
@@ -43,6 +45,7 @@ class Model:
         self.public = False
         self._made: dict[bool, dict[tuple[Any, ...], Any]] = {True: {}, False: {}}  # by `static`
         self._memories: dict[bool, RowMemory] = defaultdict(RowMemory)  # by `public`
+        self._recent: dict[Hashable, Any] = {}  # the least recently used first
 
     def without_token(self, private_columns: frozenset[str]) -> Model:
         view = copy(self)
@@ -55,6 +58,8 @@ class Model:
         stands = data.content is self.data.content and data.ratings.scale == self.data.ratings.scale
         stands &= data.tags is self.data.tags
         changed.data, changed._made = data, {True: self._made[True] if stands else {}, False: {}}
+        if not stands or data.catalogue is not self.data.catalogue:
+            changed._recent = {}
         return changed
 
     def method(self, name: str | None = None, measure: Measure | None = None) -> Method:
@@ -150,6 +155,16 @@ class Model:
         if key not in made:
             made[key] = make()
         return made[key]
+
+    def recently(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """For what a caller's options make of the items. A few stay, until an item changes."""
+        recent, key = self._recent, (key, self.data.private_columns)
+        if (made := recent.pop(key, None)) is None:
+            made, room = make(), _RECENT_CELLS // max(len(self.data.items), 1)
+            for stale in list(recent)[: -min(max(room, _FEWEST_RECENT), _MOST_RECENT)]:
+                recent.pop(stale, None)
+        recent[key] = made
+        return made
 
     def _measure_for(self, entry: Entry, measure: Measure | None) -> Measure | None:
         if not entry.measures:

@@ -36,6 +36,8 @@ class Method(ABC):
     """How many histories one call can take in bounded memory."""
     reads_text = False
     """Whether words and columns count in its scores, and not only tags."""
+    scores_are_logs = False
+    """Whether they are logs of odds, so that a boost adds the log of its factor."""
 
     @abstractmethod
     def recommend(self, histories: Histories, top_k: TopK) -> CSR:
@@ -58,6 +60,17 @@ class Method(ABC):
     @abstractmethod
     def explain(self, history: Histories, item: int) -> Reasons:
         """The parts of the score by which `recommend` ranks an item for one history."""
+
+    def audience(self, item: int, ranks: Array) -> Callable[[Histories], Array]:
+        """Gives, for some histories, scores of one item that compare between them; or NaN."""
+        only = np.arange(len(ranks)) == item
+
+        def scores(histories: Histories) -> Array:
+            nothing = CSR.empty(len(histories.users), len(ranks))
+            found = self.recommend(histories, TopK(1, only, ranks, nothing))
+            return np.where(found.lengths > 0, found.sum_rows(), np.nan)
+
+        return scores
 
     def predict(self, histories: Histories, wanted: CSR) -> Array:
         """The rating for each entry of `wanted`, which has a row for each history; or NaN."""

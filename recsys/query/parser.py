@@ -11,10 +11,11 @@ from collections.abc import Callable, Collection, Mapping
 from typing import NoReturn
 
 from recsys import limits
-from recsys.errors import AccessError, InputError
+from recsys.errors import InputError
 from recsys.query import values
+from recsys.query.columns import Schema
 from recsys.query.tree import And, Node, Not, Or, Word
-from recsys.tables.schema import ColumnKind, find_column, plain
+from recsys.tables.schema import ColumnKind
 
 _WORD = r'(?:\\.|[^\s()\[\]{}"“”:\\^~])'
 _QUOTED = r'["“](?:\\.|[^"”\\])*["”]'
@@ -22,7 +23,6 @@ _END = rf"({_QUOTED}|[^\s\]}}]+)"
 _RANGE = rf"([\[{{])\s*{_END}\s+(?:TO|to)\s+{_END}\s*([\]}}])"
 _VALUE = rf"{_QUOTED}|(?:{_WORD}|(?<=\d):(?=\d))+"
 _SPACES = re.compile(r"\s*")
-_TAG_COLUMNS = ("tag", "tags", "genre", "genres")
 _COMPARISONS = {">": "{]", ">=": "[]", "<": "[}", "<=": "[]"}
 
 
@@ -101,20 +101,12 @@ class _Parser:
         return Not(clause) if negated else clause
 
     def _column(self, name: str, may_be_word: bool) -> str | None:
-        """The column of that name, or "" for the tags."""
-        if column := find_column(name, self._columns):
-            if column in self._private:
-                raise AccessError(f"the column {name!r} is not public")
-            return column
-        if plain(name) in _TAG_COLUMNS:
-            return ""
-        if may_be_word:
-            return None
-        public = [column for column in self._columns if column not in self._private]
-        raise InputError(
-            f"unknown column {name!r} in the query; there are {', '.join(['tag', *public])}"
-            " (put quotes around a tag that holds a colon)"
-        )
+        try:
+            return Schema(self._columns, self._private).column(name, "the query")
+        except InputError as error:
+            if may_be_word:
+                return None
+            raise InputError(f"{error} (put quotes around a tag that holds a colon)") from None
 
     def _group(self, column: str | None) -> Node:
         self._depth += 1

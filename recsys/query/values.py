@@ -27,11 +27,15 @@ def title(text: str, prefix: bool) -> Title:
     return Title(words(pa.array([text]))[0].as_py().strip(), prefix)
 
 
+def whole(column: str, text: str, prefix: bool = False) -> Equals:
+    return Equals(column, pc.utf8_lower(text).as_py(), prefix)
+
+
 def equal(column: str, kind: ColumnKind, text: str, prefix: bool) -> Node:
     if column == "title":
         return title(text, prefix)
     if kind == "text":
-        return Equals(column, pc.utf8_lower(text).as_py(), prefix)
+        return whole(column, text, prefix)
     if prefix and text:
         raise InputError(f"{column} holds no text, so * cannot end a value; use [low TO high]")
     return between(column, kind, *["*" if prefix else text] * 2)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
+from recsys.errors import InputError
+
 
 class Access(NamedTuple):
     read: bytes  # empty where there is no such token
@@ -37,6 +39,16 @@ class Access(NamedTuple):
             if _carries(scope, self.read):
                 raise HTTPException(403, "the read token cannot make changes")
             raise unauthorized("a change needs the write token")
+
+
+def origin(site: str) -> str:
+    """As a browser names a site."""
+    text = re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", site.strip().rstrip("/").lower())
+    if not re.fullmatch(r"\*|[a-z][a-z\d+.-]*://[a-z\d_.:\[\]-]+", text):
+        raise InputError(
+            f"an origin is a scheme and a host, as in https://shop.example, or *; not {site!r}"
+        )
+    return text
 
 
 @lru_cache(maxsize=64)

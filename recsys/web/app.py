@@ -13,6 +13,7 @@ from starlette import routing
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
@@ -22,14 +23,16 @@ from recsys import errors, requests
 from recsys.recommender import Recommender
 from recsys.verbs import Verbs
 from recsys.web import calls, responses
-from recsys.web.access import Access, unauthorized
+from recsys.web.access import Access, origin, unauthorized
 from recsys.web.backends import Local, Remote
 from recsys.web.metrics import Metrics
 from recsys.web.routes import ALWAYS_ABOUT_USERS, ROUTES, Route, openapi
 
 _PAGE = Path(__file__).parent / "page"
 _PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src * data:; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
 _ANSWER_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -44,6 +47,7 @@ def create_app(
     write_token: str | None = None,
     public_columns: Collection[str] = (),
     allowed_hosts: Collection[str] | None = None,
+    allowed_origins: Collection[str] = (),
 ) -> Starlette:
     """The service as a Starlette application, which you can run, mount, or give middleware.
 
@@ -53,6 +57,7 @@ def create_app(
         write_token: Opens `/update`, which stays shut without one.
         public_columns: Columns that anyone may filter by, besides a storefront's usual ones.
         allowed_hosts: The Host headers to accept, besides loopback's. By default, any.
+        allowed_origins: The sites whose pages may call it, as in `https://shop.example`.
     """
     rec = model if isinstance(model, Verbs) else Recommender.open(model)
     columns, metrics = tuple(public_columns), Metrics()
@@ -84,6 +89,12 @@ def create_app(
 
         return guarded
 
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=[*map(origin, allowed_origins)],
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization"],
+    )
     app = Starlette(
         routes=[
             _Questions(backend, access, metrics),
@@ -92,7 +103,7 @@ def create_app(
             routing.Route("/openapi.json", description),
             routing.Mount("/page", StaticFiles(directory=_PAGE)),
         ],
-        middleware=[Middleware(host_guard)],
+        middleware=[Middleware(host_guard), *([cors] if allowed_origins else [])],
         exception_handlers={HTTPException: on_error, Exception: on_error},
     )
     app.router.redirect_slashes = False
@@ -141,7 +152,10 @@ class _Questions(routing.BaseRoute):
         names_a_user = getattr(call.request, "user", None) is not None
         if not has_token and (names_a_user or route.request in ALWAYS_ABOUT_USERS):
             raise errors.AccessError("this question is about stored users")
-        return await self._backend.respond(call, route.respond, has_token, http.is_disconnected)
+        content = await self._backend.respond(call, route.respond, has_token, http.is_disconnected)
+        if route.respond is responses.page and not call.cursor:
+            self._metrics.count_list(route.path, content["results"])
+        return content
 
 
 def _problem(error: Exception) -> Response:

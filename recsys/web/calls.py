@@ -12,11 +12,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from starlette.exceptions import HTTPException
 
 from recsys.errors import InputError
+from recsys.query.rules import named_numbers
 from recsys.requests import options_of, verb_name
 from recsys.web import caps
 
 _Id = str | int | float
 _FEW, _MANY = Field(max_length=caps.HISTORY_SIZE), Field(max_length=caps.LISTED_IDS)
+_NAMES = Field(max_length=caps.COLUMNS)
+_Query = Annotated[str, Field(max_length=caps.QUERY_LENGTH)]
 _Ids = Annotated[list[_Id], _MANY, Field(strict=True)]
 _Cell = str | bool | int | float | list[str] | None
 _Rows = list[dict[str, _Cell] | list[_Id | None]]
@@ -28,7 +31,10 @@ _FORMS: dict[str, Any] = {
     "history": Annotated[dict[str, float | None], _FEW]
     | Annotated[list[_Id], _FEW]
     | Annotated[list[tuple[_Id, float | None]], _FEW, AfterValidator(dict)],
-    "query": Annotated[str, Field(max_length=caps.QUERY_LENGTH)],
+    "query": _Query,
+    "names": Annotated[list[_Query], _NAMES] | _Query,
+    "limits": Annotated[dict[_Query, int], _NAMES],
+    "factors": Annotated[dict[_Query, float], Field(max_length=caps.BOOSTS)],
     "method": str,
     "measure": str,
     "items": _Ids,
@@ -39,6 +45,7 @@ _FORMS: dict[str, Any] = {
     "tagging": dict[str, list[str]] | _Rows,
 }
 _REPEATED = ("items", "users", "tags")  # the forms whose name a URL repeats for each value
+_WITH_COMMAS, _WITH_NUMBERS = ("names", "limits"), ("limits", "factors")
 _CURSOR = Field(
     "",
     pattern="^([A-Za-z0-9_-]{8})*$",
@@ -92,7 +99,14 @@ def _parameters(request: type, http: starlette.requests.Request) -> dict[str, An
     given: dict[str, Any] = {name: unquote(id) for name, id in http.scope["ids"].items()}
     options = options_of(request)
     for name, value in parse_qsl(http.scope["query_string"].decode("latin-1"), True):
-        if name in options and options[name].form in _REPEATED:
+        form = options[name].form if name in options else None
+        if form in _WITH_COMMAS or form in _WITH_NUMBERS:
+            values = [*filter(None, value.split(","))] if form in _WITH_COMMAS else [value]
+            if form in _WITH_NUMBERS:
+                given.setdefault(name, {}).update(named_numbers(values, name))
+            else:
+                given.setdefault(name, []).extend(values)
+        elif form in _REPEATED:
             if "," in value:
                 raise InputError(
                     f"repeat {name} for each value, as in {name}=1&{name}=2; "

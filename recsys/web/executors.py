@@ -26,6 +26,8 @@ _COSTS: dict[type, Cost] = {
     requests.Similar: "instant",
     requests.Recommend: "instant",
     requests.Predict: "instant",
+    requests.Item: "instant",
+    requests.Rank: "light",
     requests.Explain: "light",
     requests.Popular: "search",
     requests.Search: "search",
@@ -38,6 +40,11 @@ _COSTS: dict[type, Cost] = {
 def cost_of(request: Any, is_fast: Callable[[Any], bool]) -> Cost:
     options, cost = vars(request), _COSTS.get(type(request), "heavy")
     where, query = options.get("where") or "", options.get("query", "")
+    has_rules = isinstance(request, requests.Ruled) and request.has_rules
+    if has_rules:
+        where = " ".join([where, *(request.boost or ())])
+        if options.get("n", 0) > _FEW or isinstance(request, requests.Explain):
+            return "heavy"  # the rules may have to look far down
     if cost == "heavy" or (isinstance(request, requests.Scored) and not is_fast(request)):
         return "heavy"
     # Each clause of a query passes over the catalogue.
@@ -49,7 +56,10 @@ def cost_of(request: Any, is_fast: Callable[[Any], bool]) -> Cost:
     has_sources = (
         options.get("tags") or options.get("text") or isinstance(options.get("item"), list)
     )
-    return "light" if where or has_sources or max([options.get("n", 0), *sizes]) > _FEW else cost
+    is_narrowed = where or has_rules or options.get("same")
+    return (
+        "light" if is_narrowed or has_sources or max([options.get("n", 0), *sizes]) > _FEW else cost
+    )
 
 
 class Executor:

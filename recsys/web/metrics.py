@@ -1,11 +1,11 @@
 """Figures for Prometheus: requests, summed over the workers, and the state of the model."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 
@@ -36,15 +36,30 @@ class Metrics:
             registry=None,
         )
         self._labelled = cache(self._seconds.labels)
+        self._empty, self._fallback = (
+            Counter(f"recsys_{kind}_answers", meaning, ["route"], registry=None)
+            for kind, meaning in (
+                ("empty", "Lists with nothing in them."),
+                ("fallback", "Lists of popular items, for someone of whom nothing is known."),
+            )
+        )
 
     def count(self, method: str, route: str, status: int, seconds: float) -> None:
         self._labelled(method, route, status).observe(seconds)
+
+    def count_list(self, route: str, results: Sequence[Mapping[str, Any]]) -> None:
+        if not results:
+            self._empty.labels(route).inc()
+        elif results[0].get("fallback"):
+            self._fallback.labels(route).inc()
 
     def text(self, info: Mapping[str, Any] | None) -> bytes:
         """`info` is None when the model cannot be read."""
         registry = CollectorRegistry()
         shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
-        registry.register(MultiProcessCollector(None) if shared else self._seconds)
+        own: list[Any] = [self._seconds, self._empty, self._fallback]
+        for collector in [MultiProcessCollector(None)] if shared else own:
+            registry.register(collector)
         facts = {**(info or {}), "up": info is not None}
         facts["last_rebuild_ok"] = (facts.get("last_rebuild") or {}).get("ok")
         gauges = [

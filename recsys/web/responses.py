@@ -9,8 +9,10 @@ from typing import Any, NamedTuple, NotRequired
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from typing_extensions import TypedDict
 
+from recsys.data.catalogue import unwrapped
 from recsys.engine import Answer
 from recsys.query.public import private_columns
 from recsys.requests import Request
@@ -32,9 +34,11 @@ class View(NamedTuple):
 
 
 class Scored(TypedDict):
+    """With a key for each of the `fields` that were asked for."""
+
     item: NotRequired[Id]
     user: NotRequired[Id]
-    score: float
+    score: float | None
     title: NotRequired[str | None]
     fallback: NotRequired[bool]
 
@@ -79,14 +83,15 @@ class Problem(TypedDict):
 def page(call: Call, view: View) -> Page:
     """A cursor holds a digest of each id so far, so a changed model repeats none of them."""
     request, marks = call.request, urlsafe_b64decode(call.cursor)
-    longer = replace(request, n=len(marks) // _MARK + request.n) if marks else request
+    n = getattr(request, "n", 0)  # `rank` has one page
+    longer = replace(request, n=len(marks) // _MARK + n) if marks else request
     answer = view.answer(longer)
     rows, key = _records(answer.value), next(iter(answer.value))
     if marks:
         shown = {marks[at : at + _MARK] for at in range(0, len(marks), _MARK)}
-        rows = [row for row in rows if _mark(row[key]) not in shown][: request.n]
+        rows = [row for row in rows if _mark(row[key]) not in shown][:n]
     marks += b"".join([_mark(row[key]) for row in rows])
-    more = 0 < request.n == len(rows) and len(marks) < caps.PAGING_DEPTH * _MARK
+    more = 0 < n == len(rows) and len(marks) < caps.PAGING_DEPTH * _MARK
     return _noted(answer, results=rows, next=urlsafe_b64encode(marks).decode() if more else None)
 
 
@@ -115,6 +120,11 @@ def batch_part(call: Call, view: View) -> BatchPart:
 
 def term_vector(call: Call, view: View) -> dict[str, int]:
     return view.answer(call.request).value
+
+
+def item(call: Call, view: View) -> dict[str, Any]:
+    record = view.answer(call.request).value
+    return record | {"item": _exact(record["item"])}
 
 
 def found(call: Call, view: View) -> dict[str, Id]:
@@ -151,17 +161,18 @@ def _exact(id: Any) -> Any:
 
 def _records(table: pd.DataFrame | dict[str, Any]) -> list[dict[str, Any]]:
     """As `frame.to_dict("records")`, which would take longer than the answer."""
-    if isinstance(table, dict):
-        columns = {name: _values(column) for name, column in table.items()}
-    else:
-        columns = dict(zip(table.columns, table.to_numpy(object).T.tolist(), strict=True))
+    if isinstance(table, pd.DataFrame):
+        table = {str(name): unwrapped(column) for name, column in table.items()}
+    columns = {name: _values(column) for name, column in table.items()}
     for name in _OF_IDS.intersection(columns):
         columns[name] = [*map(_exact, columns[name])]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _values(column: Any) -> list[Any]:
-    if isinstance(column, np.ndarray):
+    if column.dtype.kind == "M":
+        return pa.array(column, from_pandas=True).to_pylist()
+    if isinstance(column, np.ndarray) or column.dtype == object:
         return column.tolist()
     return column.__arrow_array__().to_pylist()
 

@@ -39,6 +39,7 @@ ROUTES = [
         ("GET /users/{user}/explanations/{item}", requests.Explain, responses.explanation),
         ("GET /users/{user}/recommendations", requests.Recommend, responses.page),
         ("POST /recommendations", requests.Recommend, responses.page),
+        ("POST /rank", requests.Rank, responses.page),
         ("POST /similar", requests.Similar, responses.page),
         ("POST /predictions", requests.Predict, responses.prediction),
         ("POST /explanations", requests.Explain, responses.explanation),
@@ -48,6 +49,10 @@ ROUTES = [
         ("POST /search", requests.Search, responses.page),
         ("GET /find", requests.Find, responses.found),
         ("GET /items/{item}/term-vector", requests.TermVector, responses.term_vector),
+        ("GET /items/{item}/audience", requests.Audience, responses.page),
+        ("POST /audience", requests.Audience, responses.page),
+        ("GET /items/{item}", requests.Item, responses.item),
+        ("POST /item", requests.Item, responses.item),
         ("GET /users/{user}/similar", requests.SimilarUsers, responses.page),
         ("POST /similar-users", requests.SimilarUsers, responses.page),
         ("POST /batch/recommendations", requests.RecommendBatch, responses.batch_part),
@@ -58,7 +63,12 @@ ROUTES = [
         ("GET /health", requests.Info, responses.health),
     )
 ]
-ALWAYS_ABOUT_USERS = (requests.SimilarUsers, requests.RecommendBatch, requests.PredictBatch)
+ALWAYS_ABOUT_USERS = (
+    requests.Audience,
+    requests.SimilarUsers,
+    requests.RecommendBatch,
+    requests.PredictBatch,
+)
 
 
 def openapi(root: str) -> dict[str, Any]:
@@ -114,12 +124,18 @@ def _what_to_send(route: Route) -> dict[str, Any]:
             "in": "path" if name in in_path else "query",
             "required": name in (*in_path, *schema.get("required", ())),
             "description": field["description"],
-            "schema": {"type": "string"} if name in in_path else field.get("anyOf", [field])[0],
+            "schema": {"type": "string"} if name in in_path else _in_a_url(field),
         }
         for name, field in fields.items()
         if name in in_path or name not in _ONLY_IN_A_PATH_OR_BODY
     ]
     return {"security": tokens, "parameters": parameters}
+
+
+def _in_a_url(field: dict[str, Any]) -> dict[str, Any]:
+    """There a dict is a list of `name=value`."""
+    schema = field.get("anyOf", [field])[0]
+    return {"type": "array", "items": {"type": "string"}} if schema["type"] == "object" else schema
 
 
 def _json(description: str, schema: dict[str, Any]) -> dict[str, Any]:

@@ -17,9 +17,11 @@ from recsys.methods.registry import Entry
 from recsys.methods.settings import Settings
 from recsys.progress import silent
 from recsys.requests import (
+    Audience,
     Explain,
     Popular,
     Predict,
+    Rank,
     Recommend,
     Request,
     Search,
@@ -73,7 +75,9 @@ def _ask_everything(now: Snapshot, methods: list[Entry]) -> None:
         TermVector(item),
         Similar(item, method="lucene"),
     )
-    _try(now, Popular(), Popular(days=1))
+    _try(now, Popular(), Popular(days=1), Audience(item), Rank([item], history=[other]))
+    rules: dict[str, Any] = {"limit_per": {"tag": 1}, "boost": {"*": 2}, "pin": [other]}
+    _try(now, Explain(item=other, history=[item], **rules), Similar(item, diversity=1))
     for method in methods:
         for measure in method.measures or [None]:
             how: dict[str, Any] = {"method": method.name, "measure": measure}

@@ -65,14 +65,14 @@ def test_headers_have_a_cap_that_a_body_does_not_count_towards(address):
 
 
 def test_costly_queries_hold_up_no_filter_and_are_dropped_when_abandoned(address, monkeypatch):
-    begun, release, search = [], threading.Event(), answers.found_items
+    begun, release, search = [], threading.Event(), answers.searcher
 
     def slow(*question):
         begun.append(question)
         release.wait(30)
         return search(*question)
 
-    monkeypatch.setattr(answers, "found_items", slow)
+    monkeypatch.setattr(answers, "searcher", slow)
     costly = {"query": " ".join(["a*"] * 200)}
     with httpx.Client(base_url="http://{}:{}".format(*address), trust_env=False) as http:
         for _ in range(10):

@@ -13,9 +13,10 @@ from recsys.cluster.solr import fields, filters
 from recsys.cluster.solr.client import Client
 from recsys.cluster.solr.syntax import any_of, neither
 from recsys.errors import AccessError, ModelError, UnknownIdError
+from recsys.query.columns import Schema
 from recsys.query.parser import parse
 from recsys.query.public import private_columns
-from recsys.requests import ItemList
+from recsys.requests import Popular, Rank, Recommend, Search, Similar
 from recsys.tables.id_lists import IdReader
 from recsys.tables.ids import id_array
 
@@ -28,9 +29,10 @@ class TopK(NamedTuple):
 
     n: int
     filters: list[str]
+    with_records: bool = False
 
     def also(self, *filters: str) -> TopK:
-        return TopK(self.n, [*self.filters, *filters])
+        return self._replace(filters=[*self.filters, *filters])
 
 
 @dataclass(frozen=True)
@@ -74,18 +76,26 @@ class Collection:
             raise UnknownIdError(f"unknown item {text!r}")
         return document
 
-    def top_k(self, options: ItemList, banned: Iterable[str] = ()) -> TopK:
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.manifest.columns, self.private_columns)
+
+    def passing(self, where: str) -> str:
+        return filters.compiled(parse(where, self.manifest.columns, private=self.private_columns))
+
+    def top_k(
+        self, options: Similar | Recommend | Popular | Search, banned: Iterable[str] = ()
+    ) -> TopK:
         """As `engine.selection.of_items`."""
         queries = ["listed:true"]
         if options.where is not None:
-            where = parse(options.where, self.manifest.columns, private=self.private_columns)
-            queries.append(filters.compiled(where))
+            queries.append(self.passing(options.where))
         if options.among is not None:
             queries.append(any_of("id", _keys(options.among)))
         excluded = [] if options.exclude is None else _keys(options.exclude)
         if excluded := [*excluded, *map(fields.key, banned)]:
             queries.append(neither(any_of("id", excluded)))
-        return TopK(min(int(options.n), self.manifest.item_count), queries)
+        return TopK(min(int(options.n), self.manifest.item_count), queries, needs_records(options))
 
     def best(self, top_k: TopK, query: str, score: str) -> list[Document]:
         """The matches of `query` by a function of their fields, which each gets as `value`."""
@@ -93,8 +103,12 @@ class Collection:
 
     def ranked(self, top_k: TopK, fl: str, **params: str) -> list[Document]:
         fixed = {"fq": top_k.filters, "rows": top_k.n, "minExactCount": top_k.n}
-        request = {**params, **fixed, "fl": f"item,title,rank,{fl}"}
+        request = {**params, **fixed, "fl": f"item,title,rank,{'record,' * top_k.with_records}{fl}"}
         return self.client.select(self.manifest.collection, request)["docs"]
+
+
+def needs_records(options: Similar | Recommend | Popular | Search | Rank) -> bool:
+    return options.fields is not None or options.limit_per is not None
 
 
 def _keys(values: Any) -> list[str]:

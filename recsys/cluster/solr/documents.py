@@ -7,11 +7,13 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic_core import to_json
 
 from recsys import kernels
 from recsys.cluster.solr import fields
 from recsys.cluster.solr.collection import Document
 from recsys.cluster.solr.filters import number
+from recsys.engine.frames import item_records
 from recsys.index.search import BOOST
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid.method import Hybrid
@@ -78,10 +80,12 @@ class Documents:
 
     def items(self, rows: slice) -> list[Document]:
         data, catalogue = self._data, self._data.catalogue
+        records = item_records(data, np.arange(rows.start, rows.stop), catalogue.names)
         columns = {
             "id": self._keys[rows],
             "item": self._items[rows],
             "title": catalogue.column("title")[rows].cast(pa.large_string()),
+            "record": [to_json(each, inf_nan_mode="strings").decode() for each in records],
             "listed": catalogue.listed[rows],
             "rank": data.items.ranks[rows],
             "recent_fans": self._now.model.popularity.recent[rows],
@@ -134,6 +138,10 @@ class Documents:
             popular="recent_fans",
             has_related=self._now.model.has_related,
             searched_columns=search_fields.searched_columns(data),
+            dtypes={
+                name: str(data.catalogue.take(name, np.arange(0)).dtype)
+                for name in ("title", *data.catalogue.names)
+            },
         )
         return {"id": fields.MANIFEST_ID, "manifest": json.dumps(asdict(manifest))}
 
@@ -148,11 +156,9 @@ class Documents:
             if kind != "text":
                 numbers = self._numbers[name][rows].tolist()
                 values = [None if np.isnan(value) else number(value) for value in numbers]
-            elif name != "title":
+            else:
                 lower = pc.utf8_lower(catalogue.column(name)[rows].cast(pa.large_string()))
                 values = pc.utf8_slice_codeunits(lower, 0, fields.VALUE_LENGTH)
-            else:
-                continue
             columns[fields.column_field(name, kind)] = values
         return columns
 

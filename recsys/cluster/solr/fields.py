@@ -41,6 +41,7 @@ class Manifest:
     popular: str = "fans"  # the field of what is popular now
     has_related: bool = False
     searched_columns: list[str] | None = None  # None in a collection that has no search fields
+    dtypes: dict[str, str] | None = None  # pandas', of the columns; None if items have no record
 
 
 def key(text: str) -> str:

@@ -1,7 +1,7 @@
 """Popularity, search and similar items as Solr's requests. docs/solr.md shows some."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from recsys.cluster.solr.collection import Collection, Document, TopK
 from recsys.cluster.solr.syntax import Weights, any_of, either, products, total
 from recsys.data.tags import Tags
 from recsys.errors import MissingDataError, UnknownIdError
-from recsys.index.search import BOOST
+from recsys.index.search import BOOST, Query
 from recsys.kernels.csr import CSR, offsets
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.settings import Settings
@@ -27,26 +27,28 @@ def popular(collection: Collection, top_k: TopK) -> list[Document]:
     )
 
 
-def matching(collection: Collection, top_k: TopK, text: str) -> list[Document]:
+def searcher(collection: Collection, top_k: TopK, text: str) -> Callable[[TopK], list[Document]]:
+    """Gives lists by the strictest reading of the words that finds an item of `top_k`."""
     manifest, private = collection.manifest, collection.private_columns
     if manifest.searched_columns is None:
         raise MissingDataError("to search this collection, publish the model again")
-    search = Search.of(text, manifest.columns, private)
-    top_k = top_k.also(filters.compiled(search.filter))
-    for query in attempts(
-        search, manifest.settings["language"], manifest.searched_columns, private
-    ):
+    search, language = Search.of(text, manifest.columns, private), manifest.settings["language"]
+
+    def matching(query: Query, top_k: TopK) -> list[Document]:
         # Solr counts terms over all shards only if it sorts by `query` and shows `score`.
         found = collection.ranked(
-            top_k,
+            top_k.also(filters.compiled(search.filter)),
             q=f"{{!boost b={BOOST} v=$words}}",
             words=filters.ranking(query),
             sort="query($q) desc,rank asc",
             fl="score",
         )
-        if found:
+        return [one | {"value": one["score"]} for one in found]
+
+    for query in attempts(search, language, manifest.searched_columns, private):
+        if found := matching(query, top_k):
             break
-    return [one | {"value": one["score"]} for one in found]
+    return lambda wanted: found if wanted == top_k else matching(query, wanted)
 
 
 def related(collection: Collection, top_k: TopK, items: Sequence[str]) -> list[Document]:

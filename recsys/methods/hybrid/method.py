@@ -5,7 +5,7 @@ score(history, i) = prior[i] + Σ weight_c(j) · item_weights[j, c, i]    over i
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 
 from recsys import kernels
 from recsys.data.dataset import Dataset, Saved
+from recsys.data.periods import Period
 from recsys.data.ratings import Histories
 from recsys.data.text import Descriptions
 from recsys.kernels.csr import CSR, Array, TopK
@@ -47,7 +48,7 @@ _WORDS = {  # by whether the events are orders
 
 class Hybrid(Method, Similarity):
     block_rows = 512
-    reads_text = True
+    reads_text = scores_are_logs = True
 
     def __init__(
         self, data: Dataset, mlt: MoreLikeThis, saved: Saved, memory: RowMemory, public: bool
@@ -117,6 +118,24 @@ class Hybrid(Method, Similarity):
             own[counts], contributions[counts], {"prior": float(prior - trend), **labelled}
         )
 
+    def audience(self, item: int, ranks: Array) -> Callable[[Histories], Array]:
+        """The odds that a user's next item is this one, times how many they are likely to take."""
+        incoming, p = [t.keep(t.indices == item) for t in self._tables], self._trained.parameters
+
+        def scores(histories: Histories) -> Array:
+            rows, weights = histories.ratings, self.weighting.history_weights(histories)
+            wanted = CSR.diagonal(np.full(rows.height, item), rows.width)
+            odds = self.prior[item] + sum(kernels.product_at(weights, t, wanted) for t in incoming)
+            had = rows.entry_rows[rows.indices == item]
+            own = self._own_scores(histories.take(had))
+            odds[had] = own.values[own.indices == item]
+            worth = np.ones(len(rows.indices))
+            if self._period and histories.times is not None:
+                worth = self._period.faded(histories.times, p.audience_half_life)
+            return odds + p.audience_activity_power * np.log1p(rows.with_values(worth).sum_rows())
+
+        return scores
+
     def predict(self, histories: Histories, wanted: CSR) -> Array:
         """A rated item gets its rating."""
         given = histories.ratings.at(wanted)
@@ -153,8 +172,7 @@ class Hybrid(Method, Similarity):
 
     def _own_scores(self, histories: Histories) -> CSR:
         own, weights = histories.ratings, self.weighting.history_weights(histories)
-        tables = [self._stored, *([self._retagging.item_weights] if self._changed else [])]
-        added = sum(kernels.product_at(weights, table, own) for table in tables)
+        added = sum(kernels.product_at(weights, table, own) for table in self._tables)
         if not self.repeats:
             return own.with_values(added + self.prior[own.indices])
         lately, often = self.repeats.parts(histories)
@@ -195,6 +213,15 @@ class Hybrid(Method, Similarity):
         if "rare" in self._trained:
             items[self._trained["rare"].take(items, mode="clip")] = self._built
         return items
+
+    @property
+    def _tables(self) -> list[CSR]:
+        """Those that add up to the item-item weights."""
+        return [self._stored, *([self._retagging.item_weights] if self._changed else [])]
+
+    @cached_property
+    def _period(self) -> Period | None:
+        return Period.latest(self._data.ratings.built_times)
 
     @cached_property
     def _by_prior(self) -> Array:

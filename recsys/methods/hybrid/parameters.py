@@ -103,6 +103,10 @@ class Hyperparameters:
     newton_steps: int = 12
     least_significance: float = 1.0  # in standard errors, for a change to what events count
 
+    # An item's audience
+    audience_half_life: float = 6.0  # in periods, of what makes a user active
+    audience_activity_power: float = 0.75
+
     # Predicted ratings
     rating_users: int = 2000  # whose hidden ratings weigh the parts
     bias_shrinkage: float = 5.0  # as if so many more ratings had the expected value

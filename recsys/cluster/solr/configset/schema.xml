@@ -7,6 +7,7 @@
   <field name="id" type="string" stored="true" docValues="true" required="true"/>
   <field name="item" type="kept"/>
   <field name="title" type="kept"/>
+  <field name="record" type="kept"/>
   <field name="listed" type="boolean"/>
   <field name="rank" type="long"/>
   <field name="recent_fans" type="double"/>
