@@ -13,7 +13,7 @@ from recsys.engine.rules import Rules, Source, ruled
 from recsys.engine.scoring import Recommending, predictions, require_ratings
 from recsys.engine.search import searcher
 from recsys.engine.selection import of_items, of_users, schema
-from recsys.engine.similar import neighbours, similar_items, source_items
+from recsys.engine.similar import similar_items, source_items
 from recsys.engine.titles import find_item
 from recsys.kernels.csr import CSR
 from recsys.methods import registry
@@ -44,8 +44,9 @@ def is_fast(request: requests.Scored, now: Snapshot) -> bool:
 def _similar(request: requests.Similar, now: Snapshot) -> Answer:
     similarity = now.model.similarity(request.measure_or(now.model.default_measure), request.method)
     sources, ignored = source_items(now, request.item, may_be_none=request.describes)
-    source = neighbours(now.data, similarity, sources, request)
-    return _listed(request, now, *similar_items(request, now, sources, source, request.n), ignored)
+    return _listed(
+        request, now, *similar_items(request, now, similarity, sources, request.n), ignored
+    )
 
 
 def _recommend(request: requests.Recommend, now: Snapshot) -> Answer:

@@ -11,9 +11,10 @@ from recsys.data.dataset import Dataset
 from recsys.data.ratings import VISITOR, Histories
 from recsys.engine import likeness
 from recsys.engine.frames import frame, item_columns
-from recsys.engine.rules import Rules, ruled
+from recsys.engine.rules import Rules
 from recsys.engine.scoring import Recommending, predictions, require_ratings
 from recsys.engine.selection import of_items, same_as, same_columns, schema
+from recsys.engine.similar import nearest
 from recsys.kernels.csr import CSR, Array, offsets
 from recsys.methods.protocol import Method
 from recsys.requests import PredictBatch, RecommendBatch, SimilarBatch
@@ -94,19 +95,19 @@ def similar(request: SimilarBatch, now: Snapshot) -> Batch:
     items = np.argsort(data.items.ranks).astype(np.int32)
     items = items[data.catalogue.listed[items]]
 
-    def nearest(some: Array) -> CSR:
+    def lists_for(some: Array) -> CSR:
         """Of items that agree in the columns `same`."""
         wanted = same_as(model, same, some[:1], top_k._replace(banned=CSR.diagonal(some, width)))
-        return ruled(rules, lambda rows, top_k: similarity.nearest(some[rows], top_k), wanted)
+        return nearest(similarity, some, wanted, rules)
 
     def work(rows: slice) -> pd.DataFrame:
         some = items[rows]
         if same and len(some):
             groups = likeness.grouped(model, same, some)
-            lists = CSR.stack(nearest(some[group]) for group in groups)
+            lists = CSR.stack(lists_for(some[group]) for group in groups)
             lists = lists.take(np.argsort(np.concatenate(groups)))
         else:
-            lists = nearest(some)
+            lists = lists_for(some)
         sources = data.items.take(some[lists.entry_rows])
         return frame({"item": sources, **item_columns(data, lists, fields, "neighbour")})
 

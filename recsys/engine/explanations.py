@@ -13,10 +13,10 @@ from recsys.engine import likeness
 from recsys.engine.rules import Rules
 from recsys.engine.scoring import Recommending
 from recsys.engine.selection import of_items, passing, same_columns, schema
-from recsys.engine.similar import neighbours, similar_items
+from recsys.engine.similar import similar_items
 from recsys.kernels.csr import CSR, Array
 from recsys.query.rules import factors_of, limits_of
-from recsys.requests import Explain, Similar
+from recsys.requests import Explain
 from recsys.store.live import Snapshot
 
 _MOST_SHARED = 5
@@ -64,8 +64,7 @@ def of_similarity(request: Explain, now: Snapshot, sources: Array, item: int) ->
             parts[term] = parts.get(term, 0.0) + part
 
     def listed(n: int) -> CSR:
-        source = neighbours(data, similarity, sources, Similar())
-        return similar_items(request, now, sources, source, n)[0]
+        return similar_items(request, now, similarity, sources, n)[0]
 
     of_rules = _of_rules(request, now, item, sum(parts.values()), False, listed)
     for column in same_columns(now.model, request.same):
@@ -107,7 +106,7 @@ def _of_rules(
     for n in _DEPTHS:
         found = listed(n)
         if (at := found.indices == item).any():
-            if item in rules.pins:
+            if item in rules.reranking.pins:
                 parts["pinned"] = found.values[at].item() - score
             elif request.diversity and (fall := found.values[at].item() - score) < -_NOISE:
                 parts["diversity: like items above it"] = fall

@@ -17,6 +17,9 @@ from recsys.requests import History
 from recsys.store.live import Snapshot
 from recsys.tables.ids import UNKNOWN, Id, as_integer, id_text
 
+Given = tuple[float, float]
+"""A rating, with NaN for "liked", or the weight of some events; and how many they are."""
+
 
 def history_of(
     now: Snapshot, user: object, history: History | None, fallback: bool = False
@@ -38,7 +41,7 @@ def history_of(
         stored = data.ratings.histories(users)
     if history is None:
         return stored, []
-    given = entries(now.ids.history(history), data.ratings.scale is None)
+    given = entries(now.ids.history(history), data.ratings.scale is None, now.model.usual_event)
     items, ignored = known_items(data, list(given), fallback or position != VISITOR)
     values = [value for value, at in zip(given.values(), items, strict=True) if at != UNKNOWN]
     visit = followed_by(stored, items[items != UNKNOWN], values, data.ratings.scale is None)
@@ -59,20 +62,20 @@ def ignored(unknown: Sequence[str], named: int, may_be_none: bool, integers: boo
     return [as_integer(item) if integers else item for item in unknown]
 
 
-def entries(history: History, events: bool) -> dict[str, float]:
-    """A history's value for each item, oldest first. Repeated events add up; NaN is "liked"."""
+def entries(history: History, events: bool, usual_event: float = 1.0) -> dict[str, Given]:
+    """By item, oldest first. Repeated events add up, and one with no value has the usual size."""
     if isinstance(history, str | bytes) or not isinstance(history, Iterable):
         history = [history]
     pairs = history.items() if isinstance(history, Mapping) else ((item, None) for item in history)
     given = list(islice(pairs, limits.HISTORY_SIZE + 1))
     if len(given) > limits.HISTORY_SIZE:
         raise InputError(f"a history holds at most {limits.HISTORY_SIZE:,} items")
-    values: dict[str, float] = {}
+    values: dict[str, Given] = {}
     for item, value in given:
         text = id_text(item)
-        before = values.pop(text, 0.0)
-        number = _number(text, value, events)
-        values[text] = before + number if events else number
+        total, count = values.pop(text, (0.0, 0.0))
+        number, size = _number(text, value, events), usual_event if value is None else 1
+        values[text] = (total + number * size, count + number) if events else (number, 1)
     return values
 
 
@@ -91,9 +94,9 @@ def _number(item: str, value: Any, events: bool) -> float:
     return number
 
 
-def followed_by(stored: Histories, items: Array, given: list[float], events: bool) -> Histories:
-    """A given event's value is both its weight and its count."""
-    old, times, counts, values = stored.ratings, stored.times, stored.counts, np.array(given, float)
+def followed_by(stored: Histories, items: Array, given: list[Given], events: bool) -> Histories:
+    old, times, counts = stored.ratings, stored.times, stored.counts
+    values, given_counts = np.array(given, float).reshape(-1, 2).T
     if len(old.indices) and not events:  # liking an item again leaves its rating as it is
         rated = old.at(CSR.single(items, values, old.width))
         values = np.where(np.isnan(values), rated, values)
@@ -103,7 +106,7 @@ def followed_by(stored: Histories, items: Array, given: list[float], events: boo
         times = np.append(times, np.full(len(items), max(time.time(), times.max(initial=0))))
     if counts is not None:
         counts = np.concatenate((counts, np.zeros((len(items), counts.shape[1]), np.float32)))
-        counts[len(old.indices) :, 0] = values
+        counts[len(old.indices) :, 0] = given_counts
     rows = CSR.single(np.append(old.indices, items), np.append(old.values, values), old.width)
     both = Histories(rows, times, stored.users, counts)
     return both.merged() if events and len(old.indices) else both

@@ -30,13 +30,23 @@ Source = Callable[[slice, TopK], CSR]
 _UNUSED = CSR.empty(0, 0)
 _NO_BOOSTS = np.empty(0), np.ones(1)
 _NO_PINS: tuple[Array, Sequence[Id]] = np.empty(0, np.int32), ()
-_DEEPER = 4
+_DEEPER = 3
+
+
+class Scores(NamedTuple):
+    """What else the rules may know of a source."""
+
+    are_logs: Array | None = None  # for each row
+    of_own_items: bool = False  # does it list only those that `top_k` bans?
+    head: tuple[CSR, float] | None = None  # as `Similarity.head` gives it
+
+
+_PLAIN = Scores()
 
 
 class Rules(NamedTuple):
     reranking: Reranking
     largest_factor: Array  # of one value
-    pins: Array
     ignored: Sequence[Id]  # the pins that are unknown
 
     @classmethod
@@ -49,45 +59,42 @@ class Rules(NamedTuple):
         factors, largest = _factors(model, factors_of(request.boost))
         groups = _groups(model, limits_of(request.limit_per, schema(model)))
         vectors = likeness.vectors(model) if diversity else _UNUSED
-        reranking = Reranking(factors, groups, vectors, diversity)
-        return cls(reranking, largest, *_pins(model, pins_of(request.pin, now.ids)))
+        pins, ignored = _pins(model, pins_of(request.pin, now.ids))
+        return cls(Reranking(factors, groups, vectors, diversity, pins), largest, ignored)
 
-    def lists(
-        self, source: Source, top_k: TopK, are_logs: Array | None = None, only: CSR | None = None
-    ) -> CSR:
-        """A list for each row of `top_k`. With `only`, a row's pins must be among its items."""
+    def lists(self, source: Source, top_k: TopK, about: Scores) -> CSR:
+        """A list for each row of `top_k`."""
         from recsys.kernels.reranking import SPREAD_DEPTH, Candidates, Lists, reranked
 
-        height = top_k.banned.height
-        are_logs = np.zeros(height, bool) if are_logs is None else are_logs
-        pins = self._pins_for(top_k, only)
-        wanted = Lists(top_k.n, top_k.ranks, pins, are_logs, np.full(height, np.nan))
-        depth = max(SPREAD_DEPTH, 3 * top_k.n + len(self.pins))
-        found = source(slice(0, height), TopK(depth, *top_k[1:]))
-        candidates = Candidates(_widened(found), depth, self.largest_factor)
+        height, depth = top_k.banned.height, max(SPREAD_DEPTH, 3 * top_k.n)
+        are_logs = np.zeros(height, bool) if about.are_logs is None else about.are_logs
+        wanted = Lists(top_k, about.of_own_items, are_logs, np.full(height, np.nan))
+        if about.head is None:
+            found = source(slice(0, height), TopK(depth, *top_k[1:]))
+            candidates = Candidates(_widened(found), depth, self.largest_factor)
+        else:
+            candidates = Candidates(_widened(about.head[0]), 0, self.largest_factor, about.head[1])
         lists, unsure = reranked(candidates, self.reranking, wanted)
         if not np.count_nonzero(unsure):
             return lists
         rows = [slice(row, row + 1) for row in np.flatnonzero(unsure).tolist()]
-        whole = [self._completed(source, top_k, wanted, row, lists, depth) for row in rows]
+        whole = [self._completed(source, wanted, row, lists.block(row), depth) for row in rows]
         return lists.replaced(np.flatnonzero(unsure), CSR.stack(whole))
 
     def without_limits(self) -> Rules:
         return self._replace(reranking=self.reranking._replace(groups=_UNUSED))
 
-    def _completed(
-        self, source: Source, top_k: TopK, wanted: Lists, row: slice, lists: CSR, depth: int
-    ) -> CSR:
+    def _completed(self, source: Source, every: Lists, row: slice, so_far: CSR, depth: int) -> CSR:
         from recsys.kernels.reranking import Candidates, reranked
 
-        top_k, so_far, unsure = top_k.block(row), lists.block(row), True
-        wanted = wanted._replace(
-            pins=wanted.pins.block(row), are_logs=wanted.are_logs[row], spreads=wanted.spreads[row]
+        top_k, unsure = every.top_k.block(row), True
+        wanted = every._replace(
+            top_k=top_k, are_logs=every.are_logs[row], spreads=every.spreads[row]
         )
         while unsure:
-            allowed = top_k.allowed & has_room(self.reranking.groups, so_far.indices)
+            allowed = top_k.allowed & _has_room(self.reranking.groups, so_far.indices)
             masks, factors = self._tiers(allowed)
-            depth *= _DEEPER if self.reranking.diversity or len(masks) > 1 else 2
+            depth *= _DEEPER
             found = CSR.stack(source(row, TopK(depth, mask, *top_k[2:])) for mask in masks)
             candidates = Candidates(_widened(found), depth, np.array(factors))
             so_far, [unsure] = reranked(candidates, self.reranking, wanted)
@@ -102,29 +109,14 @@ class Rules(NamedTuple):
         masks = [mask for mask in masks if mask.any()]
         return masks, [factors[mask].max() for mask in masks]
 
-    def _pins_for(self, top_k: TopK, only: CSR | None) -> CSR:
-        pins, height = self.pins[top_k.allowed[self.pins]], top_k.banned.height
-        every = np.tile(pins, height) if height != 1 else pins
-        rows = CSR(np.arange(height + 1) * len(pins), every, np.zeros(len(every)), len(top_k.ranks))
-        if not len(every):
-            return rows
-        shown = top_k.banned.locate(rows) < 0 if only is None else only.locate(rows) >= 0
-        return rows if shown.all() else rows.keep(shown)
 
-
-def ruled(
-    rules: Rules | None,
-    source: Source,
-    top_k: TopK,
-    are_logs: Array | None = None,
-    only: CSR | None = None,
-) -> CSR:
+def ruled(rules: Rules | None, source: Source, top_k: TopK, about: Scores = _PLAIN) -> CSR:
     if rules is None:
         return source(slice(0, top_k.banned.height), top_k)
-    return rules.lists(source, top_k, are_logs, only)
+    return rules.lists(source, top_k, about)
 
 
-def has_room(groups: CSR, listed: Array) -> Array | bool:
+def _has_room(groups: CSR, listed: Array) -> Array | bool:
     """For each item: is it listed, or could it still be under the limits?"""
     if not groups.width:
         return True

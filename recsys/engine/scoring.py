@@ -9,7 +9,7 @@ import numpy as np
 from recsys import kernels
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import Histories
-from recsys.engine.rules import Rules, ruled
+from recsys.engine.rules import Rules, Scores, ruled
 from recsys.errors import MissingDataError
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods import Model
@@ -36,7 +36,11 @@ class Recommending(NamedTuple):
         """A list for each history, and which of them are popular items, for an empty history."""
         ratings = histories.ratings
         empty = ratings.indptr[1:] == ratings.indptr[:-1]
-        banned = CSR.empty(ratings.height, ratings.width) if self.include_rated else ratings
+        banned = (
+            CSR.empty(ratings.height, ratings.width)
+            if self.include_rated and not self.only_rated
+            else ratings
+        )
         top_k = TopK(top_k.n, top_k.allowed, top_k.ranks, banned)
 
         def source(rows: slice, top_k: TopK) -> CSR:
@@ -45,8 +49,8 @@ class Recommending(NamedTuple):
                 return self.method.recommend_again(some, top_k)
             return self._new_or_popular(some, empty[rows], top_k)
 
-        are_logs = ~empty if self.method.scores_are_logs else None
-        lists = ruled(self.rules, source, top_k, are_logs, ratings if self.only_rated else None)
+        about = Scores(~empty if self.method.scores_are_logs else None, self.only_rated)
+        lists = ruled(self.rules, source, top_k, about)
         return lists, np.zeros_like(empty) if self.only_rated else empty
 
     def _new_or_popular(self, histories: Histories, empty: Array, top_k: TopK) -> CSR:

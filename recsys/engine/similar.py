@@ -9,10 +9,10 @@ from recsys.data.dataset import Dataset
 from recsys.data.tags import tag_terms
 from recsys.data.text import Descriptions
 from recsys.engine.histories import known_items
-from recsys.engine.rules import Rules, Source, ruled
+from recsys.engine.rules import Rules, Scores, ruled
 from recsys.engine.selection import of_items, same_as, same_columns
 from recsys.errors import InputError, MissingDataError, UnknownIdError
-from recsys.kernels.csr import CSR, Array
+from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.protocol import Similarity
 from recsys.query.parser import checked_text
 from recsys.requests import Explain, Similar
@@ -32,13 +32,25 @@ def source_items(now: Snapshot, named: Any, may_be_none: bool = False) -> tuple[
 
 
 def similar_items(
-    request: Similar | Explain, now: Snapshot, sources: Array, source: Source, n: int
+    request: Similar | Explain, now: Snapshot, similarity: Similarity, sources: Array, n: int
 ) -> tuple[CSR, Rules | None]:
     if request.same is not None:
         require_sources(len(sources))
     top_k = of_items(request, n, now, CSR.single(sources, sources, len(now.data.items)))
     top_k = same_as(now.model, same_columns(now.model, request.same), sources, top_k)
-    return ruled(rules := Rules.of(request, now), source, top_k), rules
+    rules, start = Rules.of(request, now), request if isinstance(request, Similar) else Similar()
+    if len(sources) == 1 and not start.describes:
+        return nearest(similarity, sources, top_k, rules), rules
+    scores = _summed(now.data, similarity, sources, start)
+    return ruled(rules, lambda _, top_k: kernels.top(scores, top_k), top_k), rules
+
+
+def nearest(similarity: Similarity, items: Array, top_k: TopK, rules: Rules | None) -> CSR:
+    """A list for each of the items."""
+    if rules is None:
+        return similarity.nearest(items, top_k)
+    about = Scores(head=similarity.head(items))
+    return rules.lists(lambda rows, top_k: similarity.nearest(items[rows], top_k), top_k, about)
 
 
 def require_sources(count: int) -> None:
@@ -46,11 +58,9 @@ def require_sources(count: int) -> None:
         raise InputError("same needs an item to start from")
 
 
-def neighbours(data: Dataset, similarity: Similarity, rows: Array, request: Similar) -> Source:
+def _summed(data: Dataset, similarity: Similarity, rows: Array, request: Similar) -> CSR:
     """An item's score is the sum of its similarities to each source; tags and text are one."""
     width = len(data.items)
-    if len(rows) == 1 and not request.describes:
-        return lambda _, top_k: similarity.nearest(rows, top_k)
     names = given_terms(request, len(rows))
     totals, reached = np.zeros(width), np.zeros(width, bool)
 
@@ -63,8 +73,7 @@ def neighbours(data: Dataset, similarity: Similarity, rows: Array, request: Simi
     size = kernels.rows_per_block(width)
     for start in range(0, len(rows), size):
         add(similarity.scores(rows[start : start + size]))
-    scores = CSR.from_dense(np.where(reached, totals, np.nan)[None])
-    return lambda _, top_k: kernels.top(scores, top_k)
+    return CSR.from_dense(np.where(reached, totals, np.nan)[None])
 
 
 def given_terms(request: Similar, items: int) -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.kernels.compiler import compiled, inner, scratch
-from recsys.kernels.csr import CSR, Array
+from recsys.kernels.csr import CSR, Array, TopK
 from recsys.kernels.selection import key
 
 SPREAD_DEPTH = 50
@@ -27,20 +27,21 @@ class Reranking(NamedTuple):
     groups: CSR  # items x the values of the limited columns, each with its limit
     vectors: CSR  # items x terms, of length 1
     diversity: float
+    pins: Array
 
 
 class Candidates(NamedTuple):
     lists: CSR  # for each list to make, a row for each tier, best first
     depth: int  # a row of this length was cut
     factors: Array  # for each tier, the largest boost in it
+    beyond: float = np.nan  # no item outside the rows scores more, if that is known
 
 
 class Lists(NamedTuple):
     """What the lists are to be, and what is known of each."""
 
-    n: int
-    ranks: Array
-    pins: CSR
+    top_k: TopK
+    pins_are_banned: bool  # in lists of a history's own items, whose rows `top_k.banned` holds
     are_logs: Array
     spreads: Array  # NaN until candidates have been seen
 
@@ -50,7 +51,7 @@ def reranked(candidates: Candidates, rules: Reranking, wanted: Lists) -> tuple[C
     counts = scratch("groups", rules.groups.width, np.int32)
     profile = scratch("profile", rules.vectors.width)
     *lists, unsure = _reranked(candidates, rules, wanted, counts, profile)
-    return CSR(lists[0], lists[1], lists[2], len(wanted.ranks)), unsure
+    return CSR(lists[0], lists[1], lists[2], len(wanted.top_k.ranks)), unsure
 
 
 @compiled
@@ -102,32 +103,41 @@ def _clear(matrix: CSR, item: int, sums: Array) -> None:
 def _spread(lists: CSR, row: int) -> float:
     start, end = lists.indptr[row], min(lists.indptr[row + 1], lists.indptr[row] + SPREAD_DEPTH)
     if start == end:
-        return 0.0
+        return np.nan
     return lists.values[start] - lists.values[end - 1] or abs(lists.values[start]) or 1.0
 
 
 @compiled
+def _pins(rules: Reranking, wanted: Lists, row: int) -> list[int]:
+    _, allowed, _, banned = wanted.top_k
+    own = banned.indices[banned.indptr[row] : banned.indptr[row + 1]]
+    return [pin for pin in rules.pins if allowed[pin] and (pin in own) == wanted.pins_are_banned]
+
+
+@compiled
 def _heap(
-    candidates: Candidates, rules: Reranking, wanted: Lists, row: int
+    candidates: Candidates, rules: Reranking, wanted: Lists, row: int, pins: list[int]
 ) -> list[tuple[float, int, int, float]]:
     """Each entry has its score negated, its place in a tie, its item, and its boosted score.
 
     A ceiling stands just after the best that a tier's unfetched items could be.
     """
     lists, tiers, is_log = candidates.lists, len(candidates.factors), wanted.are_logs[row]
-    pins = wanted.pins.indices[wanted.pins.indptr[row] : wanted.pins.indptr[row + 1]]
     heap = []
     for tier in range(tiers):
         start, end = lists.indptr[row * tiers + tier], lists.indptr[row * tiers + tier + 1]
         for entry in range(start, end):
             item, raw = np.int64(lists.indices[entry]), lists.values[entry]
-            tie = 2 * np.int64(wanted.ranks[item])
-            if item not in pins:
+            tie = 2 * np.int64(wanted.top_k.ranks[item])
+            if wanted.top_k.allowed[item] and item not in pins:
                 score = boosted(raw, rules.factors[item], is_log) if len(rules.factors) else raw
                 heap.append((-score, tie, item, score))
             if entry - start == candidates.depth - 1:
                 score = boosted(raw, candidates.factors[tier], is_log)
                 heap.append((-score, tie + 1, np.int64(_CEILING), score))
+    if not np.isnan(candidates.beyond):
+        score = boosted(candidates.beyond, candidates.factors[0], is_log)
+        heap.append((-score, np.int64(-1), np.int64(_CEILING), score))
     heapify(heap)
     return heap  # type: ignore[return-value]
 
@@ -136,21 +146,22 @@ def _heap(
 def _reranked(
     candidates: Candidates, rules: Reranking, wanted: Lists, counts: Array, profile: Array
 ) -> tuple[Array, Array, Array, Array]:
-    pins, height = wanted.pins, len(wanted.spreads)
+    n, height = wanted.top_k.n, len(wanted.spreads)
     indptr, unsure = np.zeros(height + 1, np.int64), np.zeros(height, np.bool_)
-    items = np.empty(len(candidates.lists.indices) + len(pins.indices), np.int32)
+    items = np.empty(len(candidates.lists.indices) + height * len(rules.pins), np.int32)
     scores = np.zeros(len(items))
     for row in range(height):
         if np.isnan(wanted.spreads[row]):
             wanted.spreads[row] = _spread(candidates.lists, row)
         start = end = indptr[row]
-        for item in pins.indices[pins.indptr[row] : pins.indptr[row + 1]]:
+        pins = _pins(rules, wanted, row)
+        for item in pins:
             _note(rules, item, end - start, counts, profile)
             items[end], end = item, end + 1
-        heap, unpinned = _heap(candidates, rules, wanted, row), end
+        heap, unpinned = _heap(candidates, rules, wanted, row, pins), end
         rate = rules.diversity * wanted.spreads[row]
         # Pins take the score of the item after them, so there has to be one.
-        while heap and (end - start < wanted.n or end == unpinned):
+        while heap and (end - start < n or end == unpinned):
             before, tie, item, full = heappop(heap)
             if item == _CEILING:
                 unsure[row] = True
@@ -167,5 +178,5 @@ def _reranked(
             _clear(rules.groups, items[at], counts)
             _clear(rules.vectors, items[at], profile)
         scores[start:unpinned] = scores[unpinned] if end > unpinned else 0.0
-        indptr[row + 1] = min(end, start + wanted.n)
+        indptr[row + 1] = min(end, start + n)
     return indptr, items[: indptr[height]], scores[: indptr[height]], unsure

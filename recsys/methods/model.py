@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,10 @@ from recsys.methods.settings import Settings
 Made = TypeVar("Made")
 
 _RECENT_CELLS, _FEWEST_RECENT, _MOST_RECENT = 2**24, 16, 256
+
+
+def usual_event(repeats: Mapping[str, Any] | None) -> float:
+    return float(repeats["usual_size"]) if repeats else 1.0
 
 
 class Model:
@@ -106,6 +110,11 @@ class Model:
     def top_rating(self) -> float:
         """What an item counts for that is merely liked."""
         return self.data.ratings.scale.high if self.data.ratings.scale else 1.0
+
+    @property
+    def usual_event(self) -> float:
+        """The weight of an event that names none: a wholesaler's usual line may be of a dozen."""
+        return usual_event(self.trained.get("hybrid", {}).get("repeats"))
 
     @property
     def memory(self) -> RowMemory:

@@ -133,6 +133,10 @@ class Similarity(ABC):
         """A ranked list for each of `rows`."""
         return kernels.top(self.scores(rows), top_k)
 
+    def head(self, rows: Array) -> tuple[CSR, float] | None:
+        """If they are quick to get: the best of each of `rows`, and the most that others score."""
+        return None
+
     def table(self, n: int, ranks: Array) -> CSR:
         """The `n` nearest of every row."""
 

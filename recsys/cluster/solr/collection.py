@@ -12,11 +12,13 @@ import pyarrow as pa
 from recsys.cluster.solr import fields, filters
 from recsys.cluster.solr.client import Client
 from recsys.cluster.solr.syntax import any_of, neither
+from recsys.engine.histories import Given, entries
 from recsys.errors import AccessError, ModelError, UnknownIdError
+from recsys.methods.model import usual_event
 from recsys.query.columns import Schema
 from recsys.query.parser import parse
 from recsys.query.public import private_columns
-from recsys.requests import Popular, Rank, Recommend, Search, Similar
+from recsys.requests import History, Popular, Rank, Recommend, Search, Similar
 from recsys.tables.id_lists import IdReader
 from recsys.tables.ids import id_array
 
@@ -79,6 +81,9 @@ class Collection:
     @property
     def schema(self) -> Schema:
         return Schema(self.manifest.columns, self.private_columns)
+
+    def entries(self, history: History) -> dict[str, Given]:
+        return entries(history, self.manifest.scale is None, usual_event(self.manifest.repeats))
 
     def passing(self, where: str) -> str:
         return filters.compiled(parse(where, self.manifest.columns, private=self.private_columns))

@@ -10,7 +10,7 @@ from recsys.cluster.solr.collection import Collection, Document, TopK
 from recsys.cluster.solr.filters import EVERYTHING, number
 from recsys.cluster.solr.syntax import Weights, any_of, either, neither, products, total
 from recsys.data.ratings import VISITOR, Histories
-from recsys.engine.histories import followed_by
+from recsys.engine.histories import Given, followed_by
 from recsys.errors import MissingDataError
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid.method import NOISE
@@ -21,7 +21,7 @@ from recsys.methods.hybrid.weighting import Weighting
 def recommend(
     collection: Collection,
     top_k: TopK,
-    history: Mapping[str, float],
+    history: Mapping[str, Given],
     new: bool = True,
     own: bool = False,
 ) -> list[Document]:
@@ -103,7 +103,7 @@ def _weighting(collection: Collection) -> Weighting:
     return Weighting.from_saved(collection.manifest.weighting)
 
 
-def _visit(collection: Collection, values: list[float]) -> Histories:
+def _visit(collection: Collection, values: list[Given]) -> Histories:
     """A history whose items are numbered in their order."""
     nobody = Histories(
         CSR.empty(1, len(values)),

@@ -13,7 +13,6 @@ from recsys.cluster.solr.client import Client
 from recsys.cluster.solr.collection import Collection, Document
 from recsys.cluster.solr.documents import Documents
 from recsys.engine import answer
-from recsys.engine.histories import entries
 from recsys.errors import EngineError
 from recsys.progress import Progress
 from recsys.requests import Recommend, Request, Similar
@@ -98,7 +97,7 @@ def _check(client: Client, name: str, now: Snapshot, count: int) -> None:
             found = scores.related(collection, top_k, [item])
             _compare(found, Similar(item, measure="related"), now, item)
         if collection.manifest.weighting:
-            found = hybrid.recommend(collection, top_k, entries([item], not data.ratings.scale))
+            found = hybrid.recommend(collection, top_k, collection.entries([item]))
             _compare(found, Recommend(history=[item], method="hybrid"), now, item)
 
 

@@ -21,7 +21,7 @@ from recsys.cluster.solr.records import column_of, record
 from recsys.cluster.solr.syntax import any_of, neither
 from recsys.engine import Answer
 from recsys.engine.answers import marked_as_fallback
-from recsys.engine.histories import entries, ignored
+from recsys.engine.histories import Given, entries, ignored
 from recsys.engine.ranking import with_unknown
 from recsys.engine.similar import given_terms, require_sources
 from recsys.errors import InputError, MissingDataError
@@ -183,7 +183,7 @@ class SolrRecommender(Verbs):
         answer = answer._replace(value=with_unknown(answer.value, [*left], _integers(collection)))
         return answer if history else marked_as_fallback(answer)
 
-    def _visitor(self, request: Recommend | Rank) -> tuple[Collection, dict[str, float], list[Id]]:
+    def _visitor(self, request: Recommend | Rank) -> tuple[Collection, dict[str, Given], list[Id]]:
         """The known items of the history with their values, and the others."""
         if request.user is not None or request.history is None:
             raise MissingDataError("Solr holds no users: give a history, and no user")
@@ -194,7 +194,7 @@ class SolrRecommender(Verbs):
         if len(items) > MOST_RATED:
             raise InputError(f"on Solr, a history holds at most {MOST_RATED:,} items")
         collection = self._collection(request, [fields.key(item) for item in items])
-        values = entries(history, events=collection.manifest.scale is None)
+        values = collection.entries(history)
         known, unknown = _known(collection, list(values), may_be_none=request.fallback)
         return collection, {item: values[item] for item in known}, unknown
 
@@ -210,7 +210,7 @@ class SolrRecommender(Verbs):
 def _for_history(
     collection: Collection,
     request: Recommend | Rank,
-    history: dict[str, float],
+    history: dict[str, Given],
     new: bool,
     own: bool,
 ) -> rules.Source:

@@ -60,6 +60,9 @@ class Related(Similarity):
         blocks = kernels.in_blocks(filled, len(short), kernels.rows_per_block(self._count))
         return lists.replaced(short, CSR.stack(blocks))
 
+    def head(self, rows: Array) -> tuple[CSR, float]:
+        return self.kept(rows), TAIL
+
     def nearest_rows(self, width: int) -> int:
         return 4096
 
