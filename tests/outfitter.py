@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from hypothesis import strategies as st
 
 from recsys import Recommender
 
@@ -44,6 +45,18 @@ RATINGS = pd.DataFrame(
         }
     ],
     columns=["user", "item", "rating"],
+)
+RULES = st.fixed_dictionaries(
+    {},
+    optional={
+        "limit_per": st.dictionaries(st.sampled_from(["brand", "size", "tag"]), st.integers(1, 3)),
+        "diversity": st.sampled_from([0.1, 0.3, 1]),
+        "boost": st.dictionaries(
+            st.sampled_from([*FILTERS]), st.sampled_from([0.01, 0.5, 2, 1000]), max_size=3
+        ),
+        "pin": st.lists(st.integers(0, COUNT - 1), max_size=4, unique=True),
+        "where": st.just("-size:2"),
+    },
 )
 
 

@@ -7,11 +7,11 @@ from recsys.tables.schema import ColumnKind, find_column, plain
 
 _OF_A_STOREFRONT = re.compile(
     r"title|subtitle|(short|long|product)?description|bodyhtml|overview|plot|synopsis|abstract"
-    r"|year|(sale|regular|list)?price|currency|(is)?(onsale|new|featured)"
+    r"|year|(sale|regular|list|variant)?price|currency|(is)?(onsale|new|featured)"
     r"|(is)?instock|(is)?available|availability|stockstatus"
     r"|brand|manufacturer|(sub)?categor(y|ies)|collection|department|(product)?type"
     r"|colou?r|size|material|gender|style|condition|format|language|country"
-    r"|(product|image)?(url|link)|image|thumbnail|slug|handle"
+    r"|(product)?(url|link)|(images?|thumbnail|poster|cover)(url|link|src)?|slug|handle"
     r"|authors?|artist|directors?|cast|publisher|runtime|duration|release(date|year)"
 )
 

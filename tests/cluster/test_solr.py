@@ -29,7 +29,7 @@ from recsys.errors import (
     UnknownIdError,
 )
 from scripts.benchmarks.local_solr import LocalSolr
-from tests import grocer
+from tests import grocer, outfitter
 from tests.web.test_http_privacy import SECRETS, TWIN, with_secrets
 
 pytestmark = pytest.mark.slow
@@ -117,6 +117,42 @@ def test_repeats_and_trends_are_the_embedded_ones(solr, tmp_path):
                 assert_same(pair, "recommend", history=history, exclude=history[:1], **options)
     with pytest.raises(MissingDataError, match="with days"):
         both[1].popular(days=7)
+
+
+def test_rules_and_fields_are_the_embedded_ones(solr, tmp_path):
+    both = published(solr, outfitter.build(tmp_path), "outfitter", replicas=1)
+    fields = ["price", "brand", "added", "stock", "on_sale", "size", "tags"]
+    subjects = [
+        ("recommend", {"history": {5: 2, 70: 1}}),
+        ("recommend", {"history": [5, 77, 8], "only_rated": True}),
+        ("recommend", {"history": [], "where": "-size:2"}),
+        ("similar", {"item": 5, "same": ["size"]}),
+        ("similar", {"item": [9, 300], "same": ["brand", "tags"], "measure": "hybrid"}),
+        ("popular", {}),
+        ("search", {"query": "warm"}),
+    ]
+
+    @given(rules=outfitter.RULES)
+    @settings(max_examples=6)
+    def check(rules):
+        rules = {name: rules[name] for name in rules.keys() - {"diversity", "where"}}
+        for verb, subject in subjects:
+            embedded, connected = (
+                getattr(r, verb)(fields=fields, **subject, **rules) for r in both
+            )
+            pd.testing.assert_frame_equal(connected, embedded, rtol=TOLERANCE, atol=TOLERANCE)
+        ranked = (
+            rec.rank(["x", *range(60, 90)], history=[5], fields=fields, **rules) for rec in both
+        )
+        pd.testing.assert_frame_equal(*ranked, rtol=TOLERANCE, atol=TOLERANCE)
+
+    check()
+    assert [both[1].item(item) for item in (0, 9)] == [both[0].item(item) for item in (0, 9)]
+    assert "stock" not in both[1].public().item(5)
+    with pytest.raises(AccessError, match="not public"):
+        both[1].public().popular(fields="stock")
+    with pytest.raises(MissingDataError, match="with diversity"):
+        both[1].popular(diversity=0.3)
 
 
 def collections(solr, alias):

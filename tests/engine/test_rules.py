@@ -14,7 +14,7 @@ from recsys import Recommender
 from recsys.errors import IgnoredItemsWarning, InputError
 from recsys.evaluation import evaluate
 from tests import outfitter
-from tests.outfitter import COUNT, FILTERS, ITEMS, TAGS
+from tests.outfitter import COUNT, FILTERS, ITEMS, RULES, TAGS
 
 LISTS = {
     "hybrid": ("recommend", {"user": 3}),
@@ -29,18 +29,6 @@ LISTS = {
     "popular": ("popular", {}),
     "search": ("search", {"query": "gear"}),
 }
-RULES = st.fixed_dictionaries(
-    {},
-    optional={
-        "limit_per": st.dictionaries(st.sampled_from(["brand", "size", "tag"]), st.integers(1, 3)),
-        "diversity": st.sampled_from([0.1, 0.3, 1]),
-        "boost": st.dictionaries(
-            st.sampled_from([*FILTERS]), st.sampled_from([0.01, 0.5, 2, 1000]), max_size=3
-        ),
-        "pin": st.lists(st.integers(0, COUNT - 1), max_size=4, unique=True),
-        "where": st.just("-size:2"),
-    },
-)
 ALL = {"limit_per": {"brand": 2}, "diversity": 0.3, "boost": {"on_sale:true": 2}, "pin": [77]}
 
 
@@ -63,7 +51,8 @@ def values_of(item, column):
     return [] if pd.isna(value) else [str(value).lower()]
 
 
-def reference(scores, spread, pins, cosines, n, is_log, limit_per=(), diversity=0, boost=()):
+def reference(found, scores, spread, pins, cosines, n, is_log, limit_per=(), diversity=0, boost=()):
+    """Where scores differ only by rounding, it takes the item that `found` has."""
     scores = {item: score for item, score in scores.items() if item not in pins}
     for item, score in scores.items():
         factor = math.prod(boost[where] for where in boost if FILTERS[where][item])
@@ -82,7 +71,10 @@ def reference(scores, spread, pins, cosines, n, is_log, limit_per=(), diversity=
         }
         if not left:
             break
-        best = min(left, key=lambda item: (-round(left[item], 9), item))
+        best = min(left, key=lambda item: (-left[item], item))
+        for other in found[len(listed) :][:1]:
+            if other in left and 0 < left[best] - left[other] < 1e-9 * max(abs(left[best]), 1):
+                best = other
         listed[best] = left[best]
     first = next((score for score in listed.values() if score is not None), 0)
     return [(item, first if score is None else score) for item, score in listed.items()][:n]
@@ -106,9 +98,9 @@ def test_rules_give_the_references_list(rec, kind, rules, n):
     pins = [at for at in pins if not (where and ITEMS["size"][at] == 2)]
     vectors, scores = unit_vectors(rec), dict(zip(plain["item"], plain["score"], strict=True))
     is_log = "user" in subject and "method" not in subject
-    expected = reference(scores, spread, pins, vectors @ vectors.T, n, is_log, **rules)
+    expected = reference([*found["item"]], scores, spread, pins, vectors @ vectors.T, n, is_log, **rules)
     assert found["item"].tolist() == [item for item, _ in expected]
-    assert found["score"].tolist() == pytest.approx([score for _, score in expected], abs=1e-6)
+    assert found["score"].tolist() == pytest.approx([score for _, score in expected], rel=1e-9, abs=1e-6)
 
 
 @settings(max_examples=8)

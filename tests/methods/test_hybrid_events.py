@@ -145,3 +145,13 @@ def test_quantities_that_foretell_nothing_stop_counting(tmp_path):
 
 def test_a_type_that_foretells_nothing_counts_little(tmp_path):
     assert stray_counts_for(tmp_path, {"event": "view"}) < 0.6
+
+
+def test_an_item_with_no_quantity_counts_as_a_usual_line(tmp_path):
+    singly, by_dozens = (
+        Recommender.build(tmp_path / str(size), ratings=grocer.orders().assign(quantity=size))
+        for size in (1, 12)
+    )
+    pd.testing.assert_frame_equal(
+        by_dozens.recommend(history=[3, 3, 4]), singly.recommend(history=[3, 3, 4]), rtol=1e-3
+    )

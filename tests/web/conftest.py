@@ -4,6 +4,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from recsys.web import create_app
+from tests.web.browsing import browser, visit  # noqa: F401  (fixtures)
 from tests.web.running import bearer
 
 TOKENS = {"read_token": "reader", "write_token": "writer"}

@@ -1,14 +1,16 @@
 """`recsys serve --solr`, on a real Solr."""
 
 import pytest
+from playwright.sync_api import expect
 
 from scripts.benchmarks.local_solr import LocalSolr
+from tests.web.browsing import choose, expect_list
 from tests.web.running import bearer, running, serve
 
 pytestmark = pytest.mark.slow
 
 
-def test_it_serves_what_is_published(solr_prefix, films, tmp_path):
+def test_it_serves_what_is_published(solr_prefix, films, tmp_path, visit):
     with LocalSolr(solr_prefix) as solr:
         films.publish(solr.url("films"), shards=1, replicas=1)
         with running(
@@ -31,6 +33,17 @@ def test_it_serves_what_is_published(solr_prefix, films, tmp_path):
             assert http.get("/users/7/recommendations", headers=bearer("w")).status_code == 409
             assert http.post("/similar", json={"item": [1, 999]}).json()["ignored"] == [999]
             assert http.post("/update", json={}, headers=bearer("w")).status_code == 409
+
+            page = visit(service.url)
+            choose(page, "95", films.item(95)["title"])
+            expect_list(page, "similar", films.similar(95, 8))
+            page.locator("#opened").get_by_label("5 of 5").click()
+            page.locator("#filter").fill("time travel, 1990s")
+            page.get_by_label("At most two").select_option("tag")
+            options = {"where": '"time travel" year:[1990 TO 1999]', "limit_per": {"tag": 2}}
+            expect_list(page, "for-you", films.recommend(n=8, history={95: 5}, **options))
+            expect(page.get_by_label("Variety")).to_be_hidden()
+            expect(page.get_by_text("Why this?")).to_have_count(0)
 
             solr.kill(0)
             for path in ("/health", "/items/1/similar"):

@@ -1,201 +1,148 @@
-// Titles and tags are users' text: they reach the page as text nodes, never as markup.
+// The page's lists, each drawn from the state.
 
-const METHODS = ["hybrid", "mlt"];
+import { card, detail } from "./cards.js";
+import { commonTags, fields, hasLikes, hasStars, info, isSolr, nameOf, words } from "./catalogue.js";
+import { paintControls, paintEntries, rules } from "./controls.js";
+import { $, element, onTyping } from "./dom.js";
+import { whereOf } from "./filter.js";
+import { ask, Outage, service } from "./service.js";
+import { Shelf } from "./shelf.js";
+import { onChange, search, state } from "./state.js";
+
 const LENGTH = 8;
-const REASONS = { prior: "Its appeal to anyone", popularity: "Users who like it" };
-const ratings = new Map(); // by id, oldest first: {title, value}
-const requests = new Map(); // by list: the latest call to fill it
-let steps = [null]; // the values of the stars; a model of events has one, "liked"
-let groups = 0;
+const ORIGINAL = "It predicts a rating: the mean of your ratings of the items with the most similar tags.";
+const TIES = " Near one of your ratings, the mean is that rating, so these tie and stand in the order"
+  + " of their ids. A low rating of something like them moves them down.";
+const hasOriginal = hasStars && commonTags.length > 0 && info.method === "hybrid" && !isSolr;
+const [found, similar, forYou, original] =
+  ["found", "similar", "for-you", "original"].map((id) => new Shelf(id));
+let opened = null;
 
-const $ = (id) => document.getElementById(id);
-const nameOf = (row) => row.title ?? `Item ${row.item}`;
-const quoted = (text) => `"${text.replace(/["”\\]/g, "\\$&")}"`;
-
-function element(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-async function ask(path, body) {
-  const response = await fetch(path, body && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
+function showFound() {
+  const { query } = state;
+  if (document.activeElement !== $("#search")) $("#search").value = query;
+  if (!query.trim()) return found.hide();
+  return found.show({
+    path: "search",
+    body: { query, n: LENGTH, fields },
+    first: () => ask("item", { item: query }).then((row) => [row], () => []),
+    card: (row) => card(row),
+    whenEmpty: `Nothing is found for “${query}”.`,
   });
-  // Ids stay text, since a number above 2 ** 53 would lose digits.
-  const answer = JSON.parse(await response.text(), (key, value, context) =>
-    key === "item" && typeof value === "number" ? context?.source ?? String(value) : value);
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
 }
 
-/** Fill a list, unless a later call has overtaken this one. An error shows in its place. */
-async function fill(list, rows, whenEmpty = "") {
-  requests.set(list, rows);
-  list.ariaBusy = true;
-  const note = (text) => (text ? [element("li", { className: "note" }, text)] : []);
-  const children = await rows().catch((error) => note(error.message));
-  if (requests.get(list) !== rows) return;
-  list.replaceChildren(...(children.length ? children : note(whenEmpty)));
-  list.ariaBusy = false;
-}
-
-const chip = (text, properties) => element("li", {}, element("button", properties, text));
-const line = (...children) => element("div", { className: "line" }, ...children);
-const score = (value) => element("span", { className: "score" }, value.toFixed(2));
-const titleButton = (row) =>
-  element("button", { className: "title", onclick: () => choose(row) }, nameOf(row));
-const tagList = (terms) => element("ul", { className: "chips" }, ...terms.map(tagChip));
-
-function tagChip(term) {
-  const tag = term.replaceAll("_", " ");
-  const onclick = () => {
-    $("filter").value = quoted(tag);
-    $("filter").scrollIntoView({ block: "nearest" });
-    recommend();
-  };
-  return chip(tag, { className: "tag", title: "Filter by this tag", onclick });
-}
-
-function stars(row) {
-  const name = `stars-${groups++}`;
-  const labels = steps.map((value) => {
-    const input = element("input", {
-      type: "radio",
-      name,
-      ariaLabel: value === null ? "Like" : `${value} of ${steps.at(-1)}`,
-      checked: ratings.get(row.item)?.value === value,
-      onchange: () => rate(row.item, { title: nameOf(row), value }),
-    });
-    input.dataset.item = row.item;
-    return element("label", {}, input);
+async function showOpened() {
+  const [{ item }, article] = [state, $("#opened")];
+  if (item === opened) return;
+  opened = item;
+  article.hidden = item === null;
+  document.title = "recsys";
+  if (item === null) return;
+  article.replaceChildren(element("p.note", {}, "Loading…"));
+  article.ariaBusy = true;
+  article.scrollIntoView({ block: "nearest" });
+  const content = await ask("item", { item }).then(detail, (error) => {
+    if (error instanceof Outage && opened === item) opened = undefined; // so it is asked for again
+    return [element("p.note.problem", {}, error.message)];
   });
-  const group = { className: "stars", role: "radiogroup", ariaLabel: `Rate ${nameOf(row)}` };
-  return element("span", group, ...labels);
+  if (item !== state.item) return;
+  article.replaceChildren(...content);
+  article.ariaBusy = false;
+  document.title = $("h2", article)?.textContent ?? "recsys";
+  $("h2", article)?.focus();
+  paintControls();
 }
 
-function rate(item, rating) {
-  ratings.delete(item);
-  if (rating) ratings.set(item, rating);
-  for (const input of document.querySelectorAll(".stars input")) {
-    if (!ratings.has(input.dataset.item)) input.checked = false;
+/** A list, with reasons that follow the same options. */
+function showList(shelf, path, options, { about = {}, subject, note = () => null }) {
+  const { item, ...shared } = options;
+  const limits = options.where ? `passes the filter ${options.where}` : "is left";
+  return shelf.show({
+    path,
+    subject,
+    body: { ...options, n: LENGTH, fields },
+    card: (row) => card(row, { question: { ...shared, ...about }, note: note(row) }),
+    whenEmpty: `Nothing that this list could hold ${limits}.`,
+  });
+}
+
+function showSimilar(options) {
+  const { item, rules: { same } } = state;
+  const how = { subject: item, about: { similar_to: item } };
+  return showList(similar, "similar", { ...options, item, same: same || undefined }, how);
+}
+
+async function showForYou(options) {
+  const rows = await showList(forYou, "recommendations", options, {});
+  if (!rows) return;
+  const isPersonal = rows.length ? !rows[0].fallback : state.history.length > 0;
+  const heading = isPersonal ? "For you" : hasLikes ? "Popular now" : "From the catalogue";
+  forYou.heading.textContent = heading;
+  $(".lead", forYou.section).textContent =
+    isPersonal ? `Because you ${words.chose}:` : `${words.invite}, and this list becomes yours.`;
+  const first = rows.slice(0, 3).map(nameOf).join(" · ") || "nothing";
+  $("#dock").replaceChildren(element("strong", {}, `${heading}: `), first);
+  $("#status").textContent = `${heading}: ${first}`;
+}
+
+async function showOriginal(options) {
+  if (!hasOriginal || !state.history.length) return original.hide();
+  const isRuled = Object.values(rules()).some(Boolean);
+  const note = (row) => !isRuled && !row.fallback && `Predicted rating ${row.score.toFixed(1)}`;
+  const rows = await showList(original, "recommendations", { ...options, method: "mlt" }, { note });
+  if (!rows) return;
+  const tie = rows.length > 1 && rows[0].score === rows[1].score;
+  $(".lead", original.section).textContent = ORIGINAL + (tie ? TIES : "");
+}
+
+async function showLists() {
+  const { filter, item } = state;
+  if (item === null || item !== similar.subject) similar.hide();
+  const where = await whereOf(filter).catch((error) => error);
+  if (filter !== state.filter || item !== state.item) return;
+  const isRead = typeof where === "string";
+  $("#where").textContent = isRead ? where && `where=${where}` : where.message;
+  if (!isRead) {
+    for (const shelf of [similar, original]) shelf.hide();
+    return forYou.say(where.message);
   }
-  recommend();
+  const options = { where: where || undefined, ...rules() };
+  const history = state.history.map((entry) => [entry.item, entry.value]);
+  if (item !== null) showSimilar(options);
+  showForYou({ ...options, history, fallback: true });
+  showOriginal({ ...options, history, fallback: true });
 }
 
-function search() {
-  const text = $("search").value.trim();
-  // Words alone, so that no sign of a title is read as a filter.
-  const words = text.toLowerCase().match(/[\p{L}\p{N}\p{M}'’]+|&(?!&)/gu);
-  const query = words ? words.join(" ") : text ? quoted(text) : "*";
-  return fill($("found"), async () => {
-    let { results } = await ask("search", { query, n: 6 });
-    if (!results.length) {
-      // A catalogue with no titles can still be searched by id.
-      results = await ask(`find?${new URLSearchParams({ text })}`).then((row) => [row], () => []);
-    }
-    return results.map((row) => chip(nameOf(row), { onclick: () => choose(row) }));
-  }, "Nothing found.");
+let isForYouInView = true;
+const paintDock = () => ($("#dock").hidden = isForYouInView || !state.history.length);
+
+function show() {
+  paintControls();
+  paintEntries("history", ({ title, value }) => (value === null ? title : `${title} ★${value}`));
+  paintDock();
+  showFound();
+  showOpened();
+  showLists();
 }
 
-function choose(row) {
-  $("chosen").hidden = false;
-  $("title").textContent = nameOf(row);
-  if (document.activeElement !== document.body) $("title").focus();
-  $("own-rating").replaceChildren(stars(row));
-  fill($("own-tags"), async () => {
-    const counts = await ask(`items/${encodeURIComponent(row.item)}/term-vector`).catch(() => ({}));
-    return Object.keys(counts).sort((a, b) => counts[b] - counts[a]).slice(0, 10).map(tagChip);
-  });
-  fill($("neighbours"), async () => {
-    const { results } = await ask("similar", { item: row.item, n: LENGTH });
-    return Promise.all(results.map(async (other) => {
-      const terms = await sharedTags(row.item, other.item);
-      const heading = line(titleButton(other), score(other.score), stars(other));
-      return element("li", {}, heading, tagList(terms));
-    }));
-  }, "Nothing is like it.");
-}
-
-/** Empty where the model has no tags, or cannot explain. */
-function sharedTags(item, other) {
-  return ask("explanations", { item: other, similar_to: item, measure: "mlt" }).then(
-    ({ results }) => results.slice(0, 4).map((part) => part.term),
-    () => [],
-  );
-}
-
-async function recommend() {
-  const history = [...ratings].map(([item, { value }]) => [item, value]);
-  const text = $("filter").value.trim();
-  // Plain words may be one tag, as in "time travel", or several.
-  const plain = /^[\p{L}\p{N}]+( [\p{L}\p{N}]+)+$/u.test(text);
-  const filter = text ? { where: plain ? `${quoted(text)} OR (${text})` : text } : {};
-  fill($("ratings"), async () => [...ratings].map(ratingChip),
-    "Rate a few, and these lists follow. Until then, they show what is popular.");
-  await Promise.all(METHODS.map((method) => fill($(method), async () => {
-    const { results } = await ask("recommendations", { history, method, n: LENGTH, ...filter });
-    return results.map((row) => element("li", {},
-      line(titleButton(row), score(row.score)), why({ history, method, item: row.item })));
-  }, "Nothing to recommend.")));
-  $("status").textContent = `Lists updated for ${ratings.size} rated${text && `, filter ${text}`}.`;
-}
-
-function ratingChip([item, { title, value }]) {
-  const onclick = () => {
-    $("for-you-heading").focus();
-    rate(item, null);
-  };
-  return chip(`${title} ★${value ?? ""} ×`, { ariaLabel: `Remove the rating of ${title}`, onclick });
-}
-
-function why(question) {
-  const list = element("ul", { className: "reasons" });
-  const reasons = async () => {
-    const { results } = await ask("explanations", question);
-    return results.map((part) => {
-      const verb = part.rating === null || steps[0] === null ? "liked" : `gave ${part.rating} to`;
-      const cause =
-        part.item === null ? REASONS[part.reason] ?? part.reason : `You ${verb} ${nameOf(part)}`;
-      return element("li", {}, line(element("span", {}, cause), score(part.contribution)),
-        element("small", {}, part.shared_tags.slice(0, 3).join(", ").replaceAll("_", " ")));
-    });
-  };
-  const ontoggle = (event) => event.target.open && fill(list, reasons);
-  return element("details", { ontoggle }, element("summary", {}, "Why this?"), list);
-}
-
-function follow(name, update, onsubmit) {
-  let timer;
-  $(name).oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(update, 150);
-  };
-  $(`${name}-form`).onsubmit = async (event) => {
-    event.preventDefault();
-    clearTimeout(timer);
-    await update();
-    onsubmit?.();
+new IntersectionObserver((entries) => {
+  isForYouInView = entries.at(-1).isIntersecting;
+  paintDock();
+}, { rootMargin: "0px 0px -160px" }).observe(forYou.list);
+for (const button of [$("#skip"), $("#dock")]) {
+  button.onclick = () => {
+    forYou.heading.focus();
+    forYou.section.scrollIntoView();
   };
 }
-
-const chooseFirst = () => $("found").querySelector("button")?.click();
-
-const info = await ask("info").catch(() => ({}));
-if (info.scale) {
-  const [low, high] = info.scale;
-  const lowest = 0 <= low && low <= high / 5 ? high / 5 : low;
-  const five = [0, 1, 2, 3, 4].map((step) => lowest + (step * (high - lowest)) / 4);
-  steps = [...new Set(five.map((value) => Number(value.toPrecision(3))))];
-}
-$("about").textContent = ["items", "users"]
+onTyping($("#search"), (query, isEntered) => {
+  search(query);
+  if (isEntered) found.heading.focus();
+});
+$("#about").textContent = ["items", "users"]
   .filter((name) => info[name])
   .map((name) => `${info[name].toLocaleString("en")} ${name}`)
-  .join(", ");
-follow("search", search, chooseFirst);
-follow("filter", recommend);
-recommend();
-await search();
-if (!$("search").value) chooseFirst();
+  .join(" · ");
+onChange(show);
+service.addEventListener("back", show);
+show();
