@@ -39,11 +39,11 @@ def item_columns(
         "title": data.catalogue.take("title", lists.indices),
     }
     for asked, column in fields.items():
-        columns[asked] = column_of(data, column, lists.indices)
+        columns[asked] = _column(data, column, lists.indices)
     return columns
 
 
-def column_of(data: Dataset, column: str, items: Array) -> Any:
+def _column(data: Dataset, column: str, items: Array) -> Any:
     if column != TAGS:
         return data.catalogue.take(column, items)
     return np.fromiter(map(data.tags.names_of, items.tolist()), object, len(items))

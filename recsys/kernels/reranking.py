@@ -17,6 +17,7 @@ from recsys.kernels.selection import key
 SPREAD_DEPTH = 50
 """Diversity is measured in the fall of the scores over so many items, which suits any scale."""
 _REMEMBERED = 100  # so many of a list's first items push down those that are like them
+_MOST_FALL = 100.0
 _CEILING = -1
 
 
@@ -100,11 +101,15 @@ def _clear(matrix: CSR, item: int, sums: Array) -> None:
 
 
 @inner
-def _spread(lists: CSR, row: int) -> float:
+def _spread(lists: CSR, row: int, is_log: bool) -> float:
+    """Of other scores than logs, as a share of their size."""
     start, end = lists.indptr[row], min(lists.indptr[row + 1], lists.indptr[row] + SPREAD_DEPTH)
     if start == end:
         return np.nan
-    return lists.values[start] - lists.values[end - 1] or abs(lists.values[start]) or 1.0
+    first, last = lists.values[start], lists.values[end - 1]
+    if first == last:
+        return 1.0
+    return first - last if is_log else 2 * (first - last) / max(abs(first), abs(last))
 
 
 @compiled
@@ -152,7 +157,7 @@ def _reranked(
     scores = np.zeros(len(items))
     for row in range(height):
         if np.isnan(wanted.spreads[row]):
-            wanted.spreads[row] = _spread(candidates.lists, row)
+            wanted.spreads[row] = _spread(candidates.lists, row, wanted.are_logs[row])
         start = end = indptr[row]
         pins = _pins(rules, wanted, row)
         for item in pins:
@@ -167,8 +172,8 @@ def _reranked(
                 unsure[row] = True
                 break
             if _has_room(rules.groups, item, counts):
-                likeness = _likeness(rules.vectors, item, profile)
-                score = key(full - rate * likeness) if likeness else full
+                fall = min(rate * _likeness(rules.vectors, item, profile), _MOST_FALL)
+                score = boosted(full, np.exp(-fall), wanted.are_logs[row]) if fall > 0 else full
                 if score < -before:
                     heappush(heap, (-score, tie, item, full))
                 else:

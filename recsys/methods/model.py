@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -25,10 +25,6 @@ from recsys.methods.settings import Settings
 Made = TypeVar("Made")
 
 _RECENT_CELLS, _FEWEST_RECENT, _MOST_RECENT = 2**24, 16, 256
-
-
-def usual_event(repeats: Mapping[str, Any] | None) -> float:
-    return float(repeats["usual_size"]) if repeats else 1.0
 
 
 class Model:
@@ -114,7 +110,7 @@ class Model:
     @property
     def usual_event(self) -> float:
         """The weight of an event that names none: a wholesaler's usual line may be of a dozen."""
-        return usual_event(self.trained.get("hybrid", {}).get("repeats"))
+        return float(self.trained.get("hybrid", {}).get("usual_event", 1))
 
     @property
     def memory(self) -> RowMemory:

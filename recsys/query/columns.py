@@ -44,7 +44,7 @@ class Schema(NamedTuple):
         """The columns to add to a list, which has a title already."""
         if names is None:
             return {}
-        known = Schema(dict.fromkeys([*self.names, "title"]), self.private)
+        known = self if "title" in self.names else Schema([*self.names, "title"], self.private)
         found = known.columns(names, "fields")
         found = {name: at for name, at in found.items() if name != "title"}
         for name in found.keys() & _OF_A_LIST:

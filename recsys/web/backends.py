@@ -17,7 +17,8 @@ from recsys.web.executors import Cost, Executor, HasLeft, cost_of
 from recsys.web.responses import View
 from recsys.web.warming import warm_defaults, warm_up
 
-_INSTANT_UP_TO = 200_000  # items; some steps of every answer pass over all of them
+# By cost, up to how many items it is answered on the event loop. Some steps pass over them all.
+_ON_THE_LOOP = {"instant": 200_000, "filtered": 20_000}
 
 Respond = Callable[[Call, View], Any]
 
@@ -31,7 +32,7 @@ class Remote:
             False: View(rec.public(public_columns).answer, lambda request: True, public_columns),
         }
         self._executors = {
-            cost: Executor(16 if cost in ("instant", "light") else 4) for cost in get_args(Cost)
+            cost: Executor(16 if cost in (*_ON_THE_LOOP, "light") else 4) for cost in get_args(Cost)
         }
 
     async def respond(
@@ -68,9 +69,9 @@ class Local:
             await self._catch_up()
         view = self._views[has_token]
         cost = cost_of(call.request, view.is_fast)
-        if cost == "instant" and self._is_small:
+        if self._item_count <= _ON_THE_LOOP.get(cost, -1):
             return respond(call, view)
-        executor = self._executors["light" if cost == "instant" else cost]
+        executor = self._executors["light" if cost in _ON_THE_LOOP else cost]
         try:
             return await executor.run(partial(respond, call, view), has_left)
         except ModelError:
@@ -92,7 +93,7 @@ class Local:
     def _load(self) -> dict[bool, View]:
         """The model as it is now, for callers with a token and without."""
         now, columns, views = self._rec.snapshot(), self._public_columns, {}
-        self._is_small = len(now.data.items) <= _INSTANT_UP_TO
+        self._item_count = len(now.data.items)
         for has_token, seen in ((True, now), (False, now.public(columns))):
             warm_defaults(seen)
             ask, is_fast = partial(engine.answer, now=seen), partial(engine.is_fast, now=seen)

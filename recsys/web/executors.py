@@ -12,8 +12,9 @@ from starlette.requests import ClientDisconnect
 from recsys import requests
 from recsys.web import caps
 
-Cost = Literal["instant", "light", "search", "long query", "heavy", "write", "status"]
-"""An instant answer takes less time than handing it to a thread would."""
+Cost = Literal["instant", "filtered", "light", "search", "long query", "heavy", "write", "status"]
+"""An instant answer takes less time than handing it to a thread would, and so does a filtered
+one in a small catalogue."""
 
 HasLeft = Callable[[], Awaitable[bool]]
 """Tells whether the client has hung up."""
@@ -56,10 +57,9 @@ def cost_of(request: Any, is_fast: Callable[[Any], bool]) -> Cost:
     has_sources = (
         options.get("tags") or options.get("text") or isinstance(options.get("item"), list)
     )
-    is_narrowed = where or has_rules or options.get("same")
-    return (
-        "light" if is_narrowed or has_sources or max([options.get("n", 0), *sizes]) > _FEW else cost
-    )
+    if has_sources or max([options.get("n", 0), *sizes]) > _FEW:
+        return "light"
+    return "filtered" if where or has_rules or options.get("same") else cost
 
 
 class Executor:

@@ -53,18 +53,21 @@ def values_of(item, column):
 
 def reference(found, scores, spread, pins, cosines, n, is_log, limit_per=(), diversity=0, boost=()):
     """Where scores differ only by rounding, it takes the item that `found` has."""
-    scores = {item: score for item, score in scores.items() if item not in pins}
-    for item, score in scores.items():
-        factor = math.prod(boost[where] for where in boost if FILTERS[where][item])
-        raised = score * factor if score > 0 else score / factor
-        scores[item] = score + math.log(factor) if is_log else raised
+
+    def times(score, factor):
+        return score + math.log(factor) if is_log else score * factor ** np.sign(score)
+
+    scores = {
+        item: times(score, math.prod(boost[where] for where in boost if FILTERS[where][item]))
+        for item, score in scores.items()
+    }
     listed = dict.fromkeys(pins)
     while len(listed) < n + len(pins):
         counts = Counter(
             (by, v) for item in listed for by in limit_per for v in values_of(item, by)
         )
         left = {
-            item: score - diversity * spread * cosines[item, [*listed]].sum()
+            item: times(score, math.exp(-diversity * spread * cosines[item, [*listed]].sum()))
             for item, score in scores.items()
             if item not in listed
             and all(counts[by, v] < limit_per[by] for by in limit_per for v in values_of(item, by))
@@ -88,7 +91,8 @@ def test_rules_give_the_references_list(rec, kind, rules, n):
     ask, found = getattr(rec, verb), getattr(rec, verb)(n=n, **subject, **rules)
     plain = ask(n=COUNT, where=(where := rules.pop("where", None)), **subject)
     top = (ask(n=50, **subject) if kind == "related" else plain)["score"][:50]
-    spread = top.iloc[0] - top.iloc[-1] or abs(top.iloc[0]) or 1
+    is_log = "user" in subject and "method" not in subject
+    spread = np.ptp(top) * (1 if is_log else 2 / top.abs().max()) or 1
 
     had = set(outfitter.RATINGS.query("user == @subject.get('user', -1)")["item"])
     eligible = had if kind == "again" else set(range(COUNT)) - had
@@ -97,10 +101,13 @@ def test_rules_give_the_references_list(rec, kind, rules, n):
     pins = [at for at in rules.pop("pin", []) if at in eligible]
     pins = [at for at in pins if not (where and ITEMS["size"][at] == 2)]
     vectors, scores = unit_vectors(rec), dict(zip(plain["item"], plain["score"], strict=True))
-    is_log = "user" in subject and "method" not in subject
-    expected = reference([*found["item"]], scores, spread, pins, vectors @ vectors.T, n, is_log, **rules)
+    expected = reference(
+        [*found["item"]], scores, spread, pins, vectors @ vectors.T, n, is_log, **rules
+    )
     assert found["item"].tolist() == [item for item, _ in expected]
-    assert found["score"].tolist() == pytest.approx([score for _, score in expected], rel=1e-9, abs=1e-6)
+    assert found["score"].tolist() == pytest.approx(
+        [score for _, score in expected], rel=1e-9, abs=1e-6
+    )
 
 
 @settings(max_examples=8)

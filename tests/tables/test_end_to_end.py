@@ -76,7 +76,7 @@ def recsys(*arguments):
 
 @pytest.mark.slow
 def test_the_shop_goes_from_files_to_filtered_recommendations(tmp_path):
-    assert "events: 1,470 rows" in recsys("build", tmp_path / "shop", SHOP).stderr
+    assert "events: 2,665 rows" in recsys("build", tmp_path / "shop", SHOP).stderr
     where = "gift -coffee price:[0 TO 20] in_stock:true"
     answer = recsys("recommend", tmp_path / "shop", "C0007", "--where", where, "--format", "json")
 

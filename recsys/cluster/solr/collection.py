@@ -14,7 +14,6 @@ from recsys.cluster.solr.client import Client
 from recsys.cluster.solr.syntax import any_of, neither
 from recsys.engine.histories import Given, entries
 from recsys.errors import AccessError, ModelError, UnknownIdError
-from recsys.methods.model import usual_event
 from recsys.query.columns import Schema
 from recsys.query.parser import parse
 from recsys.query.public import private_columns
@@ -83,7 +82,7 @@ class Collection:
         return Schema(self.manifest.columns, self.private_columns)
 
     def entries(self, history: History) -> dict[str, Given]:
-        return entries(history, self.manifest.scale is None, usual_event(self.manifest.repeats))
+        return entries(history, self.manifest.scale is None, self.manifest.usual_event)
 
     def passing(self, where: str) -> str:
         return filters.compiled(parse(where, self.manifest.columns, private=self.private_columns))

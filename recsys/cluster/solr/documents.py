@@ -135,6 +135,7 @@ class Documents:
             public_hybrid=fields.PUBLIC if fields.PUBLIC in self._views else "",
             repeats=self._hybrid and self._hybrid.repeats and self._hybrid.repeats._asdict(),
             counted_types=len(data.ratings.counted_types),
+            usual_event=self._now.model.usual_event,
             popular="recent_fans",
             has_related=self._now.model.has_related,
             searched_columns=search_fields.searched_columns(data),

@@ -38,6 +38,7 @@ class Manifest:
     public_hybrid: str | None = None  # what its fields' names start with; None in an old collection
     repeats: dict[str, Any] | None = None  # the hybrid's; None for ratings
     counted_types: int = 0
+    usual_event: float = 1.0
     popular: str = "fans"  # the field of what is popular now
     has_related: bool = False
     searched_columns: list[str] | None = None  # None in a collection that has no search fields

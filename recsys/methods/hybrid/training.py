@@ -99,6 +99,7 @@ def _ranking(
         "by_prior": np.lexsort((data.items.ranks, -priors)).astype(np.int32),
         "weighting": asdict(learned.weighting),
         "repeats": learned.repeats and learned.repeats._asdict(),
+        "usual_event": learned.repeats.usual_size if learned.repeats else 1.0,
         "repeat_prior": of_repeats.sum(axis=1),
         # For explanations: a part of each prior, and the choice of words.
         "trend": features @ (learned.prior * prior.IS_TREND),
