@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from recsys import engine
 from recsys.engine import Answer
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from recsys.cluster.solr import SolrRecommender
 
 FolderPath: TypeAlias = str | os.PathLike[str]
-Setting: TypeAlias = str | int | bool | dict[str, float] | None
+Setting: TypeAlias = str | int | bool | dict[str, Any] | list[str] | None
 
 
 class Recommender(Verbs):

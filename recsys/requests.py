@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from functools import cache
 from numbers import Real
-from typing import Annotated, Any, NamedTuple, TypeAlias, get_args
+from typing import Annotated, Any, NamedTuple, Protocol, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,20 @@ from recsys import limits
 from recsys.errors import InputError
 from recsys.tables.ids import Id
 
-Ids: TypeAlias = Id | Iterable[Id] | pd.DataFrame | os.PathLike[str]
+
+class ArrowFrame(Protocol):
+    """A table of Polars, DuckDB, PyArrow or any other library with Arrow's interface."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+Ids: TypeAlias = Id | Iterable[Id] | pd.DataFrame | ArrowFrame | os.PathLike[str]
 """One id, several, or a table with a column of them."""
 History: TypeAlias = Mapping[Id, float | None] | Iterable[Id] | pd.Series
-Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[Id, Any] | Sequence[Any]
-"""A file, a DataFrame, a nested dict, or rows as tuples or dicts."""
+Table: TypeAlias = (
+    str | os.PathLike[str] | pd.DataFrame | ArrowFrame | Mapping[Id, Any] | Sequence[Any]
+)
+"""A file, folder, glob or database's URL; a frame; a nested dict; or rows as tuples or dicts."""
 Columns: TypeAlias = str | Iterable[str]
 Measure: TypeAlias = str | Callable[[dict[Any, Any], dict[Any, Any]], float]
 Scheduler: TypeAlias = str | object

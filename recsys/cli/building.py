@@ -12,7 +12,7 @@ from recsys.store.recipe import CONFIG
 from recsys.store.version import TABLES
 
 Data = Annotated[
-    Path | None,
+    str | None,
     Argument(
         help="A folder of files with the usual names, or with a recsys.toml.", show_default=False
     ),
@@ -30,7 +30,7 @@ def build(
     """Build a model from files."""
     options = build_options(flags)
     if not (data or options.keys() & TABLES) and Path(CONFIG).is_file():
-        data = Path()
+        data = "."
     with progress_display() as progress:
         rec = recommender.Recommender.build(
             model, data, progress=progress, scheduler=scheduler, **options

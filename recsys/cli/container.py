@@ -17,7 +17,8 @@ from recsys.cli.output import say
 from recsys.datasets import sample_folder
 from recsys.errors import RecsysError
 from recsys.store.folder import Folder
-from recsys.store.recipe import CONFIG, Recipe
+from recsys.store.recipe import CONFIG, Recipe, is_path
+from recsys.tables.parts import files_of
 
 _RECSYS = [sys.executable, "-m", "recsys"]
 _SECONDS_BETWEEN_LOOKS = 2
@@ -53,10 +54,8 @@ def _fingerprint(data: Path) -> str:
     """Text that changes with any file that a build would read."""
     try:
         sources = Recipe(str(data)).configured().all_sources().values()
-        paths = [data / CONFIG, *map(Path, sources)]
-        files = sorted(
-            file for path in paths for file in [path, *path.rglob("*")] if file.is_file()
-        )
+        paths = [data / CONFIG, *filter(is_path, sources)]
+        files = sorted(file for path in paths for file in files_of(path))
         # The time of the last change to an inode shows a file that was put in place, or unlocked.
         return repr([(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files])
     except (RecsysError, OSError) as error:

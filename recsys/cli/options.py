@@ -19,9 +19,10 @@ FormatOption = Annotated[
 ]
 Output = Annotated[Path | None, Option("--output", "-o", help="Write to this file.")]
 _SOURCES = {
-    "ratings": "A file of ratings or events.",
-    "tags": "A file of items and tags.",
-    "items": "A file of items, with titles and other columns.",
+    "ratings": "Ratings or events: a file, a folder, a glob or a database's URL.",
+    "tags": "Items and their tags, likewise.",
+    "items": "Items, with titles and other columns, likewise.",
+    "tag_names": "Tags' ids and their names, where --tags holds ids.",
 }
 
 
@@ -76,7 +77,10 @@ def with_build_options(command: Command) -> Command:
             field.annotation if field.annotation == list[str] | None else str | None, about
         ]
 
-    sources = {name: Annotated[Path | None, Option(help=about)] for name, about in _SOURCES.items()}
+    sources = {
+        name: Annotated[str | None, Option(help=about, metavar="SOURCE")]
+        for name, about in _SOURCES.items()
+    }
     flags = sources | {name: flag(field) for name, field in OPTIONS.items()}
     return with_flags(command, {name: (each, None) for name, each in flags.items()})
 
@@ -84,6 +88,6 @@ def with_build_options(command: Command) -> Command:
 def build_options(flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that were given, as keywords for a build."""
     given = {name: value for name, value in flags.items() if value is not None}
-    if "event_weights" in given:
-        given["event_weights"] = pairs(given["event_weights"], "--event-weights")
+    for name in [name for name in given if name.endswith(("_weights", "_options"))]:
+        given[name] = pairs(given[name], f"--{name.replace('_', '-')}")
     return given

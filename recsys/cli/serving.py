@@ -1,5 +1,6 @@
 """The command that serves a model over HTTP."""
 
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -46,6 +47,13 @@ def serve(
             help="Columns that anyone may filter by, besides a storefront's usual ones.",
         ),
     ] = None,
+    rebuild_every: Annotated[
+        str | None,
+        Option(
+            envvar="RECSYS_REBUILD_EVERY",
+            help="Read the sources and rebuild so often, as in 30m, 6h or 1d.",
+        ),
+    ] = None,
     token_folder: Annotated[
         Path | None, Option(envvar="RECSYS_TOKEN_FOLDER", help="Where generated tokens are kept.")
     ] = None,
@@ -57,6 +65,7 @@ def serve(
         raise InputError('serving needs an extra: run pip install ".[serve]" in the checkout')
 
     from recsys.blocks import thread_count
+    from recsys.cli import schedule
     from recsys.store.folder import Folder
     from recsys.web import server, tokens
     from recsys.web.access import is_loopback, origin
@@ -65,6 +74,13 @@ def serve(
     if model is not None:
         Folder(model).current()  # a mistyped name should leave no tokens behind
     origins = [origin(site) for listed in allow_origin or () for site in listed.split(",")]
+    if rebuild_every and model is None:
+        raise InputError("--rebuild-every needs a MODEL")
+    refreshing = (
+        schedule.rebuilding(Folder(source), schedule.seconds(rebuild_every))
+        if rebuild_every
+        else nullcontext()
+    )
     listener = server.bind(host, port)
     address, port = listener.getsockname()[:2]
     folder = token_folder or tokens.token_folder(source)
@@ -91,5 +107,6 @@ def serve(
 
     say("Warming up. The first time, this compiles for about a minute.")
     count = workers or min(thread_count(), _MOST_WORKERS)
-    if not server.run(source, model is None, options, listener, count, announce):
-        raise Exit(1)
+    with refreshing:
+        if not server.run(source, model is None, options, listener, count, announce):
+            raise Exit(1)

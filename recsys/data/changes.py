@@ -19,6 +19,7 @@ from recsys.data.ratings import Edit, Ratings
 from recsys.data.tags import Tags, row_counts
 from recsys.data.text import Text
 from recsys.tables.ids import UNKNOWN, Ids
+from recsys.tables.scale import DISLIKE
 from recsys.tables.schema import find_column, kind_of
 
 Kind = Literal[
@@ -108,6 +109,8 @@ def _ratings(
             rows[user][item] = Edit(change.value, change.time)
         else:
             before = rows[user].get(item, Edit(0, change.time, adds=True))
+            if change.value == DISLIKE:  # it cancels what came before
+                before = Edit(0, before.time)
             so_far = 0 if isnan(before.value) else before.value
             at = type_at.get(change.type, 0)
             counts = {**before.counts, at: before.counts.get(at, 0) + (change.value > 0)}

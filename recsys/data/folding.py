@@ -14,7 +14,7 @@ from recsys.kernels.csr import CSR, Array
 from recsys.tables.ids import Ids
 from recsys.tables.model import Tables
 from recsys.tables.options import ReadOptions
-from recsys.tables.ratings import merge_repeats, weighted
+from recsys.tables.ratings import after_dislikes, merge_repeats, weighted
 
 
 def dataset_of(
@@ -35,9 +35,14 @@ def dataset_of(
 
     ratings = tables.ratings
     if not live.empty:
-        ratings = merge_repeats(_followed_by(ratings, live, "weight" if of_events else "rating"))
+        ratings = merge_repeats(
+            after_dislikes(_followed_by(ratings, live, "weight" if of_events else "rating"))
+        )
         ratings = ratings[ratings["weight"] > 0] if of_events else ratings
     data = Dataset.of(ratings, tables.tags, tables.items, of_events, tables.guests)
+    if tables.catalogue is None:
+        listed = np.ones(len(data.items), bool)
+        data = replace(data, catalogue=replace(data.catalogue, listed=listed, closed=False))
     if "tags" in tables.summary.files and tables.summary.listed_tags:
         data = data.with_column_tags(tables.tags_by_source()[1])
     data = _with_items(data, item_changes)
@@ -48,7 +53,7 @@ def dataset_of(
         for rows in (tables.event_rows(), tables.guests)
     )
     if events is None or not live.empty:
-        events = _followed_by(events, live, "weight")
+        events = after_dislikes(_followed_by(events, live, "weight"))
     return data.with_events(events, guests)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from recsys.errors import MissingDataError
 from recsys.kernels.csr import CSR, Array, offsets
+from recsys.tables.scale import DISLIKE, bottom
 
 VISITOR = -1
 
@@ -113,8 +114,11 @@ class Ratings:
         return self
 
     def liked(self, values: Array) -> Array:
-        """Any event counts as liking, and so does a rating that is not below the mean."""
-        return ~(values < (self.scale.mean - 1e-9 if self.scale else -np.inf))
+        """Any event but a dislike, and a rating from the mean up, or any where all are high."""
+        if self.scale is None:
+            return values != DISLIKE
+        low, mean, high = self.scale
+        return ~(values < (low if low > (bottom(low) + high) / 2 else mean) - 1e-9)
 
     def built_time(self, users: Array, items: Array) -> Array:
         """When each user rated each item, by the built rows; NaN where they do not say."""

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.errors import MissingDataError
 from recsys.kernels.csr import CSR, Array, offsets
 from recsys.methods import Model
 from recsys.query.columns import TAGS
+from recsys.tables.schema import folded
 
 
 def values(model: Model, column: str) -> CSR:
@@ -19,7 +19,7 @@ def values(model: Model, column: str) -> CSR:
         return model.data.tags.counts
 
     def make() -> CSR:
-        texts = pc.utf8_lower(model.data.catalogue.column(column).cast(pa.large_string()))
+        texts = folded(model.data.catalogue.column(column))
         codes = pc.if_else(pc.equal(texts, ""), None, texts).dictionary_encode()
         indices = codes.indices.drop_null().to_numpy().copy()
         indptr = offsets(codes.is_valid().to_numpy(zero_copy_only=False))

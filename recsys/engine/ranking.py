@@ -17,6 +17,7 @@ from recsys.kernels.csr import CSR, Array, TopK
 from recsys.requests import Audience, Rank
 from recsys.store.live import Snapshot
 from recsys.tables.ids import UNKNOWN, id_array, mixed_ids
+from recsys.tables.scale import DISLIKE
 
 
 def ranked(request: Rank, now: Snapshot, history: Histories, rules: Rules | None) -> dict[str, Any]:
@@ -67,6 +68,7 @@ def audience(request: Audience, now: Snapshot) -> CSR:
         own = histories.ratings
         has_had = own.keep(own.indices == item).lengths > 0
         wanted = has_had if request.only_rated else ~has_had | request.include_rated
+        wanted &= own.keep((own.indices == item) & (own.values == DISLIKE)).lengths == 0
         return np.where(wanted & (own.lengths > 0), score(histories), np.nan)
 
     scores = np.concatenate([*kernels.in_blocks(block, len(users), method.block_rows)])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from recsys.methods import Model
 from recsys.methods.protocol import Method
 from recsys.requests import Explain, Recommend, RecommendBatch
 from recsys.store.live import Snapshot
+from recsys.tables.scale import DISLIKE
 
 
 class Recommending(NamedTuple):
@@ -46,7 +49,9 @@ class Recommending(NamedTuple):
         def source(rows: slice, top_k: TopK) -> CSR:
             some = histories if rows.stop - rows.start == len(empty) else histories.block(rows)
             if self.only_rated:
-                return self.method.recommend_again(some, top_k)
+                return _not_disliked(partial(self.method.recommend_again, some), some, top_k)
+            if self.include_rated:
+                return _not_disliked(partial(self._new_or_popular, some, empty[rows]), some, top_k)
             return self._new_or_popular(some, empty[rows], top_k)
 
         about = Scores(~empty if self.method.scores_are_logs else None, self.only_rated)
@@ -61,6 +66,14 @@ class Recommending(NamedTuple):
             top_k = top_k._replace(banned=top_k.banned.take(known))
             lists = lists.replaced(known, self.method.recommend(histories.take(known), top_k))
         return lists
+
+
+def _not_disliked(lists: Callable[[TopK], CSR], histories: Histories, top_k: TopK) -> CSR:
+    if not (are_dislikes := histories.ratings.values == DISLIKE).any():
+        return lists(top_k)
+    disliked = histories.ratings.keep(are_dislikes)
+    longer = lists(top_k._replace(n=top_k.n + int(disliked.lengths.max())))
+    return longer.keep(disliked.locate(longer) < 0).first(top_k.n)
 
 
 def require_ratings(data: Dataset) -> None:

@@ -15,6 +15,7 @@ from recsys.kernels.csr import Array
 from recsys.tables.ids import UNKNOWN, Ids
 from recsys.tables.model import Tables
 from recsys.tables.ratings import added_up, weighted
+from recsys.tables.scale import DISLIKE, bottom
 
 SEED = 2013
 PERIODS, MOST_PERIODS = 3, 24
@@ -49,6 +50,8 @@ class Split:
         rows = self.test
         if self.relevant_from is not None:
             rows = rows[rows["rating"] >= self.relevant_from]
+        else:
+            rows = rows[rows["weight"] != DISLIKE]
         known = _among(rows["user"], Ids.of(self.history["user"]))
         return rows[known & _among(rows["item"], self.items)]
 
@@ -246,7 +249,7 @@ def _cold_items(
 
 def _on_offer(tables: Tables, test: pd.DataFrame | None) -> Ids:
     """As in a model, an items file says what may be recommended."""
-    naming = (tables.ratings, tables.tags, test) if tables.items is None else (tables.items,)
+    naming = (tables.ratings, tables.tags, test) if tables.catalogue is None else (tables.items,)
     return Ids.of(*(table["item"] for table in naming if table is not None))
 
 
@@ -272,7 +275,7 @@ def _threshold(ratings: pd.DataFrame, test: pd.DataFrame, asked: float | None) -
     given = np.concatenate(
         [rows["rating"].unique() for rows in (ratings, test) if "rating" in rows]
     )
-    low, high = min(given.min(), 1), given.max()  # a scale starts by 1, even if nobody goes so low
+    low, high = bottom(given.min()), given.max()
     return float(given[given >= high - (high - low) / 4].min())
 
 

@@ -7,10 +7,12 @@ ITEM_ID = "itemID"
 TAGS = "tags"
 NORM = "norm"
 
-# Java's whitespace, on which Lucene splits, is Python's without U+0085 and the no-break spaces.
-_SEPARATOR = re.compile(r"[^\S\x85\xa0\u2007\u202f]")
+_SPACE = re.compile(r"[^\S\x85]")  # Lucene does not split at U+0085
+_OTHER_WIDTH = re.compile("[\uff01-\uffee]+")
 
 
 def term(tag: str) -> str:
-    """A tag as its one token: composed, in lower case, with `_` for each space."""
-    return _SEPARATOR.sub("_", normalize("NFC", tag.lower()))
+    """A tag as its one token: composed, of usual width, in lower case, with `_` for each space."""
+    if not tag.isascii():
+        tag = _OTHER_WIDTH.sub(lambda run: normalize("NFKC", run[0]), tag).strip("\xa0\u3000")
+    return _SPACE.sub("_", normalize("NFC", tag.lower()))

@@ -8,6 +8,7 @@ from recsys import limits
 from recsys.data.dataset import Dataset
 from recsys.kernels.csr import Array
 from recsys.query.tree import And, Between, Equals, Node, Not, Or, Tag, Title, Word
+from recsys.tables.schema import folded
 
 
 def matches(query: Node, data: Dataset) -> Array:
@@ -21,7 +22,7 @@ def matches(query: Node, data: Dataset) -> Array:
                 pattern = f" {words}" if prefix else f" {words} "
                 found = _mask(pc.match_substring(data.catalogue.title_words, pattern))
         case Equals(column, text, prefix):
-            values = pc.utf8_lower(data.catalogue.column(column).cast(pa.large_string()))
+            values = folded(data.catalogue.column(column))
             found = _mask(pc.starts_with(values, text) if prefix else pc.equal(values, text))
         case Between(column, low, high):
             numbers = data.catalogue.numbers(column)

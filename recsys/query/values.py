@@ -6,13 +6,12 @@ from math import inf, isnan, nextafter
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recsys.data.catalogue import words
 from recsys.errors import InputError
 from recsys.index.terms import term
 from recsys.query.tree import Between, Equals, Node, Tag, Title
-from recsys.tables.schema import ColumnKind
+from recsys.tables.schema import ColumnKind, folded
 
 _BOOLEANS = {"true": 1.0, "yes": 1.0, "1": 1.0, "false": 0.0, "no": 0.0, "0": 0.0}
 _PERIOD = re.compile(r"\d{4}(-\d\d){0,2}")
@@ -28,7 +27,7 @@ def title(text: str, prefix: bool) -> Title:
 
 
 def whole(column: str, text: str, prefix: bool = False) -> Equals:
-    return Equals(column, pc.utf8_lower(text).as_py(), prefix)
+    return Equals(column, folded(pa.array([text]))[0].as_py(), prefix)
 
 
 def equal(column: str, kind: ColumnKind, text: str, prefix: bool) -> Node:

@@ -23,13 +23,14 @@ from recsys.store.live import loaded
 from recsys.store.log import Log
 from recsys.store.past import Past
 from recsys.store.reading import Export, read_export
-from recsys.store.recipe import Recipe
+from recsys.store.recipe import Recipe, is_path
 from recsys.store.scrubbing import scrubbed_copy
 from recsys.store.training import save, trained
 from recsys.store.version import FORMAT_VERSION, OF_EVENTS, TABLES, Record, Version, save_tables
 from recsys.tables.ids import Ids
 from recsys.tables.model import Summary, Tables
 from recsys.tables.options import ReadOptions
+from recsys.tables.parts import files_of
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def rebuild(folder: Folder, request: Request) -> Summary:
                 raise InputError("--from-tables reads no files, so it cannot go with new sources")
             return _replace(folder, recipe, Export.of(old), replace(request, force=True), old)
         for path in [recipe.folder, *recipe.sources.values()]:
-            if isinstance(path, str) and not Path(path).exists():
+            if is_path(path) and not (Path(str(path)).exists() or files_of(str(path))):
                 raise InputError(f"{path} does not exist; name the data anew, or use --from-tables")
         recipe, kinds = recipe.configured(), {}
         with suppress(ModelError):  # damaged tables, which a rebuild is there to mend

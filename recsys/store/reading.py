@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 from recsys.errors import InputError
 from recsys.progress import Progress
 from recsys.store.files import FileStamp, file_stamp
-from recsys.store.recipe import Recipe
+from recsys.store.recipe import Recipe, is_path
 from recsys.store.version import TABLES, Version
 from recsys.tables.model import Tables
+from recsys.tables.parts import files_of
 from recsys.tables.read import read_tables
 from recsys.tables.schema import ColumnKind
+from recsys.tables.sources import unused_files
 
 
 class Export(NamedTuple):
@@ -35,7 +37,11 @@ def read_export(
     """A source that was a DataFrame, and is not given again, comes from the `old` version."""
     sources = recipe.all_sources()
     given = {name: source for name, source in sources.items() if source is not None}
-    keep = sources.keys() - given.keys()
+    keep = sources.keys() - given.keys() - {"tag_names"}
+    if "tags" in given and sources.get("tag_names", "") is None:
+        raise InputError("the tags' names came from a DataFrame, so give tag_names again too")
+    if "tags" not in given and "tags" in sources:
+        given.pop("tag_names", None)
     earlier = Export.of(old) if old is not None and (keep or not given) else None
     if earlier and not given:
         return earlier
@@ -56,6 +62,14 @@ def read_export(
                     f"{source} changed while it was read; write an export under another name, "
                     "and then rename it"
                 )
+    if recipe.folder:
+        used = {
+            path
+            for source in given.values()
+            if is_path(source)
+            for path in (Path(source), *files_of(source))
+        }
+        tables.summary.unused_files = unused_files(recipe.folder, used)
     taken_at = {
         name: min(began, max((stamp.modified / 1e9 for stamp in files), default=began))
         for name, files in stamps.items()
@@ -64,8 +78,6 @@ def read_export(
 
 
 def _stamps(source: Any) -> list[FileStamp]:
-    """Of a file, or of a folder's files. A DataFrame or a pipe has none."""
-    if not isinstance(source, str):
-        return []
-    paths = [Path(source), *sorted(Path(source).rglob("*"))]
+    """Of its files. A DataFrame, a database or a pipe has none."""
+    paths = files_of(source) if is_path(source) else []
     return [stamp for path in paths if path.is_file() and (stamp := file_stamp(str(path)))]

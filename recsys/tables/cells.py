@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from recsys.tables.sheet import PADDING, Mask, Sheet, as_mask, is_text, shown
 
 Floats = NDArray[np.float64]
 
+CURRENCY = r"^[$€£¥] *| *[$€£¥]$"
 _GROUPS = "[ '\u2019\u00a0\u202f]"
 _NUMBER = {
     mark: re.compile(
@@ -36,6 +38,12 @@ def texts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.utf8_trim(cells, PADDING).fill_null("")
 
 
+def plain_decimals(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As text, with no zeros at the end: a database's 2.000 is the id 2."""
+    spelled = pc.replace_substring_regex(cells.cast(pa.string()), r"^0E-\d+$", "0")
+    return pc.replace_substring_regex(spelled, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
+
+
 def distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:
     """The different cells as `texts`, and each row's place among them."""
     cells = cells if is_text(cells) and not cells.null_count else texts(cells)
@@ -55,7 +63,7 @@ def numbers(sheet: Sheet, cells: pa.ChunkedArray) -> Floats:
         with suppress(pa.ArrowException):
             return converted(cells, lambda chunk: chunk.cast(pa.float64(), safe=False), np.float64)
     values, rows = distinct(cells)
-    spelled = [text.strip().replace("\u2212", "-") for text in values.to_pylist()]
+    spelled = [_bare(text) for text in values.to_pylist()]
     point, comma = (np.array([_number(text, mark) for text in spelled]) for mark in ".,")
     if sheet.options.decimal:
         return (point if mark == "." else comma)[rows]
@@ -73,6 +81,10 @@ def numbers(sheet: Sheet, cells: pa.ChunkedArray) -> Floats:
                 "name the decimal mark with --decimal . or --decimal ,"
             )
     return np.where(np.isnan(point) | (needs_comma and not needs_point), comma, point)[rows]
+
+
+def _bare(text: str) -> str:
+    return re.sub(CURRENCY, "", normalize("NFKC", text).strip()).replace("\u2212", "-")
 
 
 def _number(text: str, mark: str) -> float:

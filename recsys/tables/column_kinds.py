@@ -8,15 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.tables.cells import Floats, matches, numbers, texts
+from recsys.tables.cells import CURRENCY, Floats, matches, numbers, texts
 from recsys.tables.schema import ColumnKind, kind_of
-from recsys.tables.sheet import Mask, Sheet, as_mask, is_text, shown
+from recsys.tables.sheet import Mask, Sheet, as_mask, is_list, is_text, shown
 from recsys.tables.times import is_date, seconds
 
 _BOOLEANS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _SHORT_BOOLEANS = {"1": 1.0, "y": 1.0, "t": 1.0, "0": 0.0, "n": 0.0, "f": 0.0}
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n"])
-_CURRENCY = r"^[$€£¥]\s*|[\s\x{a0}]*[$€£¥]$"
 _NUMBER_LIKE = r"^[-+\x{2212}]?[\d.,][\d.,' \x{a0}\x{202f}]*([eE][-+]?\d+)?$"
 # Leading zeros, a plus sign and more digits than a float holds mark a code, not an amount.
 _CODE = r"^(0\d|\+\d{7}|-?\d{16})"
@@ -28,7 +27,7 @@ def typed_column(
     sheet: Sheet, name: str, cells: pa.ChunkedArray, kept: Mask, known: ColumnKind | None
 ) -> Any:
     """The `kept` cells for a DataFrame. The kind that a model has `known` it by is tried first."""
-    if pa.types.is_list(cells.type) and is_text(pc.list_flatten(cells)):
+    if is_list(cells) and is_text(pc.list_flatten(cells)):
         cells = pc.binary_join(cells.cast(pa.list_(pa.string())), ", ")
     if known == "text":
         return text_column(texts(cells).filter(kept))
@@ -113,7 +112,7 @@ class _Column:
         return seconds(self._sheet, self._name, self._in_place(self._cells, dated))[self._rows]
 
     def amounts(self) -> Floats | None:
-        amounts = pc.replace_substring_regex(self._cells, _CURRENCY, "")
+        amounts = pc.replace_substring_regex(pc.utf8_normalize(self._cells, "NFKC"), CURRENCY, "")
         numeric = matches(amounts, _NUMBER_LIKE)
         are_codes = matches(amounts, _CODE).any() and matches(amounts, r"^[-+]?\d+$")[numeric].all()
         if (are_codes and self._known != "number") or not self.suits("number", numeric):

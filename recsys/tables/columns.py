@@ -23,13 +23,15 @@ _USUAL = {
     "item": f"item {_ids(_THINGS)} iid",
     "rating": "rating ratings stars starrating userrating bookrating movierating score overall",
     "count": "weight count quantity qty lineitemquantity plays playcount clicks views",
-    "event": "event eventtype eventname action interaction interactiontype behavior behaviour",
+    "event": "event eventtype eventname action interaction interactiontype behavior behaviour "
+    "behaviortype actiontype feedbacktype",
     "time": "timestamp time datetime date ts eventtime ratedat orderedat orderdate purchasedat "
     "purchasedate invoicedate reviewdate unixreviewtime createdat created updatedat",
     "order": f"{_ids('session visit order invoice transaction basket cart')} session "
     "invoiceno invoicenumber invoice orderno ordernumber",
     "tag": "tag tags keyword keywords genre genres",
-    "title": "title name productname producttitle itemname itemtitle movietitle booktitle",
+    "title": "title name productname producttitle itemname itemtitle "
+    + " ".join(f"{thing}title {thing}name" for thing in _THINGS.split()),
 }
 
 
@@ -44,8 +46,10 @@ class Layout:
     """The columns of files without a header, one order for each width."""
     also: dict[str, str] = field(default_factory=dict)
     """Names that mean a role in this kind of table only."""
-    item_name: str = ""
-    """What another file calls its item column, which is then the best name here too."""
+    best: dict[str, str] = field(default_factory=dict)
+    """Names that go before the usual ones, such as what another file calls its item column."""
+    last_resort: tuple[str, ...] = ()
+    """Names that mean the item if nothing else does."""
     others: tuple[str, ...] = ()
     """Names that play no role, however usual they are."""
 
@@ -55,12 +59,18 @@ class Layout:
         plains = ["" if plain(name) in others else plain(name) for name in names]
         roles = (*self.required, *self.optional)
         wanted = [(role, plain(name)) for role in roles if (name := named(role, options))]
-        wanted += [("item", self.item_name)] if self.item_name else []
+        wanted += [(role, name) for role, best in self.best.items() for name in best.split()]
         for role in roles:
             wanted += [(role, name) for name in f"{_USUAL[role]} {self.also.get(role, '')}".split()]
+        wanted += [("item", name) for name in self.last_resort]
         found: dict[str, int] = {}
         for role, name in wanted:
-            if role not in found and name in plains and plains.index(name) not in found.values():
+            if (
+                name
+                and role not in found
+                and name in plains
+                and plains.index(name) not in found.values()
+            ):
                 found[role] = plains.index(name)
         return {role: found[role] for role in roles if role in found}
 
@@ -75,13 +85,18 @@ class Layout:
             if (name := named(role, options)) and name.isdecimal() and int(name) <= width
         }
         order = next((order for order in self.orders if len(order) == width), None)
+        if order is None and self.table == "items":
+            order = ("item", "title")
         if order is None and not set(self.required) <= set(numbered.values()):
             raise InputError(
                 f"{source} has no header, and its rows do not have the usual cells "
                 f"({', '.join(self.orders[0])}); add a header that names the columns"
             )
         usual = {at: role for at, role in enumerate(order or ()) if role not in numbered.values()}
-        return [(usual | numbered).get(at, f"column{at + 1}") for at in range(width)]
+        # Numbers that would leave this file without a role that it needs are for another file.
+        roles = usual | numbered
+        roles = roles if set(self.required) <= set(roles.values()) else dict(enumerate(order or ()))
+        return [roles.get(at, f"column{at + 1}") for at in range(width)]
 
 
 RATINGS = Layout(
@@ -94,16 +109,27 @@ RATINGS = Layout(
 TAGS = Layout(
     "tags",
     ("item", "tag"),
-    ("user",),
-    (("item", "tag"), ("user", "item", "tag", "time")),
-    {"item": f"{CODES} {_THINGS} id title", "tag": "label labels"},
+    ("user", "count"),
+    (("item", "tag"), ("item", "tag", "count"), ("user", "item", "tag", "time")),
+    {
+        "item": f"{CODES} {_THINGS} id title",
+        "tag": "label labels tagname tagid",
+        "count": "relevance score frequency tagcount tagweight",
+    },
+)
+TAG_NAMES = Layout(
+    "tag_names",
+    ("tag", "title"),
+    (),
+    (("tag", "title"),),
+    best={"tag": "tagid id", "title": "tagname tag label"},
 )
 ITEMS = Layout(
     "items",
     ("item",),
     ("title", "tag"),
     (("item",), ("item", "title"), ("item", "title", "genres")),
-    {"item": f"id {CODES} {_THINGS}", "title": _THINGS},
+    {"item": f"id {CODES} {_THINGS} handle urlhandle", "title": _THINGS},
 )
 
 

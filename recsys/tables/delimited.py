@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from recsys import limits
 from recsys.errors import InputError
+from recsys.tables import baskets
 from recsys.tables.columns import Layout
 from recsys.tables.formulas import unguarded
 from recsys.tables.header import SAMPLE_ROWS, find_header, read_head, usual_width
@@ -33,6 +34,8 @@ def read_delimited(data: bytes, source: str, layout: Layout, options: ReadOption
     if sample.count("\0") > len(sample) / 4:
         raise InputError(f"{source} is not {options.encoding} text; try --encoding utf-16")
     delimiter = _delimiter(sample, layout, options)
+    if layout.table in ("ratings", "pairs") and _is_spaced(sample, delimiter):
+        data, delimiter = _single_spaced(data), " "
     quoted = delimiter != "::" and data.find(b'"') >= 0
     if delimiter == "::":
         data, delimiter = data.replace(b"::", _ONE_BYTE.encode()), _ONE_BYTE
@@ -40,6 +43,11 @@ def read_delimited(data: bytes, source: str, layout: Layout, options: ReadOption
         data, quoted = _check_quotes(data, delimiter, source)
     sample = data[:_SAMPLE_BYTES].decode(errors="ignore")
     rows, ends = _first_rows(sample, delimiter, quoted)
+    if layout.table == "ratings" and (
+        lines := options.lines or baskets.kind_of(rows, layout, options)
+    ):
+        reader = _reader(io.StringIO(data.decode(), newline=""), delimiter, quoted)
+        return baskets.read_lines(reader, lines, source)
     head = read_head(rows, source, layout, options)
     if not rows[head.start :]:
         return Grid(source, head.names, [pa.chunked_array([], pa.string())] * len(head.names))
@@ -111,6 +119,17 @@ def _delimiter(sample: str, layout: Layout, options: ReadOptions) -> str:
         return roles, share + widths.count(usual_width(rows)) / len(body) / 100
 
     return max((mark for mark in _DELIMITERS if mark in sample or mark == ","), key=merit)
+
+
+def _is_spaced(sample: str, delimiter: str) -> bool:
+    lines = [line for line in sample.splitlines()[:SAMPLE_ROWS] if line.strip()]
+    return 2 * sum(delimiter not in line and " " in line.strip() for line in lines) > len(lines)
+
+
+def _single_spaced(data: bytes) -> bytes:
+    if not any(run in data for run in (b"  ", b"\n ", b" \n", b" \r", b"\t")):
+        return data.strip(b" ")
+    return re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
 
 
 def _check_quotes(data: bytes, delimiter: str, source: str) -> tuple[bytes, bool]:

@@ -14,14 +14,20 @@ import numpy as np
 import pandas as pd
 
 from recsys.errors import InputError
+from recsys.tables import parts
 from recsys.tables.columns import Layout
+from recsys.tables.databases import is_database, read_query
 from recsys.tables.delimited import read_delimited
+from recsys.tables.flag_columns import with_flagged_tags
+from recsys.tables.known_layouts import options_for, recognised
 from recsys.tables.options import ReadOptions
+from recsys.tables.schema import is_frame, plain
 from recsys.tables.sheet import Grid, Sheet
 from recsys.tables.sizes import check_size
-from recsys.tables.typed import read_frame, read_json, read_nested, read_parquet
+from recsys.tables.typed import read_arrow, read_frame, read_json, read_nested, read_parquet
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Mapping[Any, float]]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any] | object
+"""A file, folder, glob or database's URL; a frame with Arrow's interface; or ratings as a dict."""
 
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*\[\s*\]\s*$')
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -30,29 +36,64 @@ _GZIP = b"\x1f\x8b"
 
 
 def open_sheet(source: Source, layout: Layout, options: ReadOptions) -> Sheet:
-    if isinstance(source, pd.DataFrame):
-        grid = read_frame(source, layout, options)
-    elif isinstance(source, str | os.PathLike):
-        grid = _read_file(Path(source).expanduser(), layout, options)
-    elif isinstance(source, Mapping) and layout.table == "ratings":
-        grid = read_nested(source)
-    else:
-        kind = type(source).__name__
-        raise InputError(f"{layout.table} must be a path or a pandas DataFrame, not a {kind}")
+    grid = _read(source, layout, options)
+    layout, options = recognised(grid, layout, options)
+    ignored = {*map(plain, (options.ignore_columns or "").split(","))} - {""}
+    kept = [at for at, name in enumerate(grid.names) if plain(name) not in ignored]
+    grid.names, grid.columns = [grid.names[at] for at in kept], [grid.columns[at] for at in kept]
+    if layout.table in ("items", "tags"):
+        options = with_flagged_tags(grid, layout, options)
     return Sheet(grid, layout, options)
 
 
+def _read(source: Source, layout: Layout, options: ReadOptions) -> Grid:
+    if isinstance(source, pd.DataFrame):
+        return read_frame(source, layout, options)
+    if is_frame(source):
+        return read_arrow(source, f"the {layout.table} frame")
+    if is_database(source):
+        return read_query(
+            str(source), getattr(options, f"{layout.table}_query", None), layout.table
+        )
+    if isinstance(source, str | os.PathLike):
+        return _read_files(Path(source).expanduser(), layout, options)
+    if isinstance(source, Mapping) and layout.table == "ratings":
+        return read_nested(source)
+    advice = "; call its collect() first" * hasattr(source, "collect")
+    raise InputError(
+        f"{layout.table} must be a path, a database's URL or a DataFrame, "
+        f"not a {type(source).__name__}{advice}"
+    )
+
+
+def _read_files(path: Path, layout: Layout, options: ReadOptions) -> Grid:
+    files = parts.files_of(path)
+    if files == [path] or not (files or path.is_dir() or "*" in str(path)):
+        return _read_file(path, layout, options)
+    parts.refuse_versioned(path)
+    read = [file for file in files if parts.is_data(file) or not path.is_dir()]
+    if not (read := [file for file in read if file.stat().st_size]):
+        raise InputError(f"{path} holds no data files")
+    root = next(folder for folder in (path, *path.parents) if folder.is_dir())
+    grids = [
+        parts.with_partitions(_read_file(file, layout, options), file.relative_to(root).parts[:-1])
+        for file in read
+    ]
+    grid = parts.joined(grids, str(path), layout, options)
+    if unread := sorted(file.name for file in set(files) - set(read)):
+        grid.warnings.append(f"{path}: not read, as empty or no data: {', '.join(unread[:20])}")
+    return grid
+
+
 def _read_file(path: Path, layout: Layout, options: ReadOptions) -> Grid:
-    source, suffix = str(path), path.suffix.lower()
+    source, suffix, options = str(path), path.suffix.lower(), options_for(path, options)
     try:
-        if path.is_dir() and (parts := list(path.rglob("*.parquet"))):
-            return read_parquet(path, sum(part.stat().st_size for part in parts), source)
         data = _unpacked(path)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {source}: {reason}") from None
     if data[:4] == b"PAR1" and (data[-4:] == b"PAR1" or suffix == ".parquet"):
-        return read_parquet(data, len(data), source)
+        return read_parquet(data, source)
     if data[:4] in _WORKBOOKS:
         from recsys.tables.workbooks import read_workbook
 

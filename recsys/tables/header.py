@@ -58,7 +58,8 @@ def find_header(rows: Rows, layout: Layout, options: ReadOptions) -> tuple[int |
         return None, 0
     first = next(at for at, cells in enumerate(filled) if cells >= min(2, max(filled)))
     for at, row in enumerate(rows):
-        roles = layout.match(row, options) if _is_mostly_words(row) else {}
+        words = ["" if cell.isdecimal() else cell for cell in row]  # an option may give a number
+        roles = layout.match(words, options) if _is_mostly_words(row) else {}
         # One usual name further down is more likely a value, such as the title "Product".
         likely = len(roles) > 1 or at == first or (at > first and _follows_titles(filled, at))
         if likely and layout.fits(roles):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from recsys import limits
 from recsys.errors import InputError
-from recsys.tables.cells import distinct, matches
+from recsys.tables.cells import distinct, matches, plain_decimals
 from recsys.tables.chunks import converted
 from recsys.tables.ids import id_array
 from recsys.tables.sheet import Mask, Sheet, as_mask, is_text, shown
@@ -30,6 +30,8 @@ def ids(sheet: Sheet, role: str, blank_ok: bool = False) -> IdCells:
     cells = sheet[role]
     if pa.types.is_floating(cells.type):
         cells = _from_floats(sheet, role)
+    if pa.types.is_decimal(cells.type) and cells.type.scale:
+        cells = plain_decimals(cells)
     if not cells.null_count and (is_text(cells) or pa.types.is_integer(cells.type)):
         with suppress(pa.ArrowInvalid):
             return converted(cells, _plain_integers, np.int64)
@@ -40,7 +42,7 @@ def ids(sheet: Sheet, role: str, blank_ok: bool = False) -> IdCells:
 
     def refuse(bad: Mask, problem: str) -> None:
         if (bad := bad & usable).any():
-            sheet.refuse(bad[rows], f"the {role} {problem}", cells)
+            sheet.refuse(bad[rows], f"the {role} {problem}", cells, role)
             usable[bad] = False
 
     blank = as_mask(pc.equal(values, ""))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from recsys.errors import InputError
+from recsys.tables.schema import is_frame
 
 if TYPE_CHECKING:
     from recsys.tables.options import ReadOptions
@@ -30,7 +31,7 @@ class IdReader:
         """One id, several, or a table's column of them, as a list or an array."""
         if isinstance(source, (str, bytes, int)):
             return [source]
-        if isinstance(source, pd.DataFrame | os.PathLike):
+        if isinstance(source, os.PathLike) or is_frame(source):
             return self._columns(source, role)[role]
         if isinstance(source, pd.Series):
             if self._plays(source.index.name, role) and not self._plays(source.name, role):
@@ -40,6 +41,8 @@ class IdReader:
                 raise InputError(f"these ids are {other}s, where {role}s are needed")
         if not isinstance(source, Iterable):
             return [source]
+        if hasattr(source, "to_pylist"):  # Arrow's own elements are not Python's
+            return source.to_pylist()
         return source if getattr(source, "ndim", 0) == 1 else list(source)
 
     def pairs(self, source: Any) -> pd.DataFrame:
@@ -48,7 +51,7 @@ class IdReader:
 
     def history(self, source: Any) -> Any:
         """A Series as the `{item: rating}` or the list of items that it stands for."""
-        if isinstance(source, pd.DataFrame):
+        if is_frame(source):
             raise InputError("a history is {item: rating} or a list of items, not a table")
         if not isinstance(source, pd.Series):
             return source
@@ -82,7 +85,8 @@ class IdReader:
 
         # A column's number holds for the export alone.
         wanted = ("user_column", "item_column", "encoding")
-        given = {name: str(self._options[name]) for name in wanted if self._options.get(name)}
+        options = {**self._options, **self._options.get("ratings_options", {})}
+        given = {name: str(options[name]) for name in wanted if options.get(name)}
         return ReadOptions.model_validate(
             {name: value for name, value in given.items() if not value.isdecimal()}
         )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from recsys.tables.column_kinds import text_column, typed_column, with_gaps
 from recsys.tables.id_columns import id_column, ids
 from recsys.tables.model import FileSummary
 from recsys.tables.schema import ColumnKind, find_column, plain
-from recsys.tables.sheet import Sheet, shown
+from recsys.tables.sheet import Mask, Sheet, filled_in, shown
 from recsys.tables.tags import GENRES, tag_rows
 
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
@@ -29,6 +30,8 @@ def items_table(
     `kinds` are those of the columns that the model already has.
     """
     items = ids(sheet, "item")
+    repeated = _merge_repeats(sheet, id_column(items, ~sheet.left_out))
+    sheet.used.update(sheet.grid.names)
     others = [(name, cells) for name, cells in sheet.others() if not _UNNAMED.fullmatch(name)]
     genres = [(name, cells) for name, cells in others if plain(name) in GENRES]
     others = [(name, cells) for name, cells in others if plain(name) not in GENRES]
@@ -38,9 +41,7 @@ def items_table(
         others = tag_columns + others
         tag_columns = [column for column in others if find_column(column[0], named)] or tag_columns
     tagged = [tag_rows(sheet, name, cells) for name, cells in tag_columns + genres]
-    kept = ~sheet.left_out
-    repeated = pd.Series(id_column(items, kept)).duplicated(keep="last").to_numpy()
-    kept[np.flatnonzero(kept)[repeated]] = False
+    kept = ~sheet.left_out & ~repeated
 
     columns = {"item": id_column(items, kept)}
     if "title" in sheet:
@@ -66,3 +67,13 @@ def items_table(
         tags = pd.DataFrame({"item": id_column(items, np.concatenate(rows))})
         tags["tag"] = pd.concat(names).array
     return pd.DataFrame(columns), tags, sheet.summary(repeats=int(repeated.sum()))
+
+
+def _merge_repeats(sheet: Sheet, items: Any) -> Mask:
+    """Fill each item's blank cells from its other rows. Returns the rows that are then spare."""
+    grid, groups = sheet.grid, np.zeros(len(sheet.left_out), np.int64)
+    groups[~sheet.left_out] = pd.factorize(items)[0] + 1
+    spare = pd.Series(groups).duplicated("first" if grid.first_row_wins else "last").to_numpy()
+    if (spare := spare & ~sheet.left_out).any():
+        grid.columns = [filled_in(cells, groups, grid.first_row_wins) for cells in grid.columns]
+    return spare

@@ -12,6 +12,11 @@ Ending = Literal["line break", "full row", "short row"]
 """What a CSV file ends with."""
 
 _MANY_REPEATS = 0.1
+_TO_USE = {
+    "ratings": " (--time-column would read one)",
+    "events": " (--count-column, --event-column, --time-column or --order-column would read one)",
+    "tags": " (--count-column would read one as weights)",
+}
 
 
 @dataclass
@@ -29,6 +34,12 @@ class FileSummary:
     event_types: list[str] = field(default_factory=list)
     guests: int = 0
     """Rows with an order and no user."""
+    unused: list[str] = field(default_factory=list)
+    """The columns that were not read."""
+    scale: list[float] | None = None
+    """The lowest and highest rating."""
+    of_rows: bool = False
+    """For items: were they made from columns of the ratings or events?"""
 
 
 @dataclass
@@ -48,9 +59,17 @@ class Summary:
     """Live changes that no export covers, and that the model keeps beside its tables."""
     content: dict[str, str] = field(default_factory=dict)
     """The columns that describe the items, each read as `words` or as whole `values`."""
+    unused_files: list[str] = field(default_factory=list)
+    """The data files of the folder that were not read."""
 
     def lines(self) -> list[str]:
         lines = [_describe(table, file) for table, file in self.files.items()]
+        for table, file in self.files.items():
+            if file.unused:
+                advice = _TO_USE.get(table, "")
+                lines.append(f"unused columns of the {table}: {', '.join(file.unused)}{advice}")
+        if self.unused_files:
+            lines.append(f"unused files: {', '.join(self.unused_files)}; name any that is needed")
         events = self.files.get("events")
         if (
             events
@@ -78,8 +97,16 @@ def _describe(table: str, file: FileSummary) -> str:
         role if role == name else f"{role}={name}" for role, name in file.columns.items()
     )
     line = f"{table}: {file.rows:,} rows from {file.source} ({columns})"
+    if file.scale:
+        line += f"; from {file.scale[0]:g} to {file.scale[1]:g}"
     if file.repeats:
-        fate = "added up" if table == "events" else "replaced by the latest"
+        fate = (
+            "added up"
+            if table == "events"
+            else "merged"
+            if table == "items"
+            else "replaced by the latest"
+        )
         line += f"; {file.repeats:,} repeated, {fate}"
     if file.guests:
         line += f"; {file.guests:,} by guests"
@@ -106,6 +133,12 @@ class Tables:
     none); None if `ratings` tells as much."""
     guests: pd.DataFrame | None = None
     """Likewise, the events that have an `order` and no `user`."""
+
+    @property
+    def catalogue(self) -> pd.DataFrame | None:
+        """The items, if a file lists them. Order lines do not say what is still on offer."""
+        read = self.summary.files.get("items")
+        return None if read and read.of_rows else self.items
 
     def event_rows(self) -> pd.DataFrame | None:
         """`events`, also where `ratings` stands for them."""

@@ -1,10 +1,14 @@
 """What a user can say about their files when the defaults do not fit."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-_Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Weight = Annotated[float, Field(allow_inf_nan=False)]
+_OF_ONE_TABLE = "Options for the {} alone, as item-column=1,encoding=cp1252."
+_QUERY = "The SQL that gives the {}, where the source is a database's URL."
 
 
 class ReadOptions(BaseModel):
@@ -32,10 +36,22 @@ class ReadOptions(BaseModel):
         default=None, description="The column that names each event's order or session."
     )
     event_weights: dict[str, _Weight] = Field(
-        default={}, description="The weight of each event type; 0 leaves a type out."
+        default={},
+        description="The weight of each event type; 0 leaves it out, and -1 is a dislike.",
     )
     events: bool = Field(
         default=False, description="Read each row as an event, and no column as a rating."
+    )
+    unrated: str | None = Field(
+        default=None, description="The rating that stands for none, as 0 or 'blank'; or 'none'."
+    )
+    ignore_columns: str | None = Field(
+        default=None, description="Columns that are not to be read, with commas between."
+    )
+    lines: str | None = Field(
+        default=None,
+        pattern=r"^(baskets|users)$",
+        description="baskets if each line lists a basket, or users if a user and their items.",
     )
     tag_separator: str | None = Field(
         default=None, description="What stands between tags in one cell, or 'none'."
@@ -55,6 +71,26 @@ class ReadOptions(BaseModel):
     skip_bad_rows: bool = Field(
         default=False, description="Skip and count rows that cannot be read, instead of stopping."
     )
+    ratings_query: str | None = Field(default=None, description=_QUERY.format("ratings or events"))
+    tags_query: str | None = Field(default=None, description=_QUERY.format("tags"))
+    items_query: str | None = Field(default=None, description=_QUERY.format("items"))
+    ratings_options: dict[str, Any] = Field(default={}, description=_OF_ONE_TABLE.format("ratings"))
+    tags_options: dict[str, Any] = Field(default={}, description=_OF_ONE_TABLE.format("tags"))
+    items_options: dict[str, Any] = Field(default={}, description=_OF_ONE_TABLE.format("items"))
+
+    def of(self, table: str) -> ReadOptions:
+        """With those that are for one table alone."""
+        own = getattr(self, f"{table}_options", None)
+        return self.model_copy(update=own) if own else self
+
+    @field_validator("ratings_options", "tags_options", "items_options")
+    @classmethod
+    def _of_one_table(cls, given: dict[str, Any]) -> dict[str, Any]:
+        given = {name.replace("-", "_"): value for name, value in given.items()}
+        for name in given:
+            if name not in cls.model_fields or name.endswith(("_options", "_query", "_weights")):
+                raise ValueError(f"{name} is no option of one table")
+        return cls.model_validate(given).model_dump(include=set(given))
 
     @field_validator("tag_column", mode="before")
     @classmethod

@@ -1,8 +1,9 @@
 """A sheet of ratings or events as one row per user and item."""
 
-import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,21 +13,17 @@ from numpy.typing import NDArray
 
 from recsys import limits
 from recsys.errors import InputError
-from recsys.tables.cells import Floats, distinct, numbers, texts
+from recsys.tables import doubts
+from recsys.tables.cells import Floats, distinct, matches, numbers, texts
 from recsys.tables.chunks import converted, in_threads, shares
-from recsys.tables.columns import named
 from recsys.tables.id_columns import IdCells, id_column, ids
 from recsys.tables.model import FileSummary, Tables
-from recsys.tables.scale import is_pile_below_scale, plausible_range, usual_range
-from recsys.tables.schema import plain
-from recsys.tables.sheet import Mask, Sheet, as_mask, is_blank, shown
+from recsys.tables.scale import DISLIKE, is_pile_below_scale, plausible_range, usual_range
+from recsys.tables.sheet import Mask, Sheet, as_mask, is_blank, is_text, shown
 from recsys.tables.times import seconds
 
 _CATEGORIES_FROM_ROWS = 1_000_000
-_NO_RATING = re.compile(
-    r"(^|id|no|number|index|indexlevel\d|unnamed\d*|year|month|day|hour|age|size)$"
-    r"|price|total|cost|amount|discount|tax|shipping|revenue"
-)
+_YES, _NO = r"(?i)^ *(true|yes|t|y) *$", r"(?i)^ *(false|no|f|n) *$"
 
 
 def ratings_table(sheet: Sheet) -> tuple[Tables, FileSummary]:
@@ -34,7 +31,9 @@ def ratings_table(sheet: Sheet) -> tuple[Tables, FileSummary]:
     rows, guests = interactions(sheet, of_export=True)
     if "rating" in rows:
         ratings = merge_repeats(rows)
-        return Tables(ratings), sheet.summary(repeats=len(rows) - len(ratings))
+        summary = sheet.summary(repeats=len(rows) - len(ratings))
+        summary.scale = [float(rows["rating"].min()), float(rows["rating"].max())]
+        return Tables(ratings), summary
     counted = weighted(rows, sheet.options.event_weights)
     merged = added_up(counted)
     summary = sheet.summary(repeats=len(counted) - len(merged))
@@ -45,6 +44,7 @@ def ratings_table(sheet: Sheet) -> tuple[Tables, FileSummary]:
     if "type" in rows:
         present = (each["type"].unique() for each in (rows, guests) if each is not None)
         summary.event_types = sorted(set().union(*present))
+    doubts.refuse_dislikes_as_interest(sheet, summary.event_types)
     if len(summary.event_types) > 1 and not sheet.options.event_weights:
         listed = ", ".join(map(shown, summary.event_types[:8]))
         sheet.warn(f"the events {listed} all count as interest; --event-weights can leave some out")
@@ -57,14 +57,18 @@ def interactions(sheet: Sheet, of_export: bool = False) -> tuple[pd.DataFrame, p
 
     They have `user`, `item`, `rating` or `count`, and maybe `type`, `timestamp` and `order`.
     """
-    _choose_kind(sheet)
+    choose_kind(sheet)
+    if "rating" in sheet:
+        _leave_out_unrated(sheet)
+    else:
+        doubts.refuse_telling_columns(sheet, of_export)
     takes_guests = of_export and "order" in sheet
     users, items = ids(sheet, "user", blank_ok=takes_guests), ids(sheet, "item")
     values: dict[str, Any] = {"rating": _ratings(sheet)} if "rating" in sheet else _events(sheet)
     if "time" in sheet:
         values["timestamp"] = seconds(sheet, sheet.name("time"), sheet["time"])
         problem = f"the {sheet.name('time')} {{}} is not a date or time"
-        sheet.refuse(~np.isfinite(values["timestamp"]), problem, sheet["time"])
+        sheet.refuse(~np.isfinite(values["timestamp"]), problem, sheet["time"], "time")
     if of_export and "rating" in sheet:
         _skip_wild(sheet, values["rating"])
     by_guest = np.zeros(len(sheet.left_out), bool)
@@ -89,7 +93,21 @@ def weighted(events: pd.DataFrame, by_type: Mapping[str, float]) -> pd.DataFrame
     """Events with a `weight` in place of their `count`, and without those that weigh nothing."""
     weights = event_weights(events, by_type)
     rows = events.assign(count=weights).rename(columns={"count": "weight"})
-    return rows if weights.all() else _only(rows, weights != 0)
+    return after_dislikes(rows if weights.all() else _only(rows, weights != 0))
+
+
+def after_dislikes(rows: pd.DataFrame) -> pd.DataFrame:
+    """Weighted events without those that came before a dislike of their user and item."""
+    if "weight" not in rows or not (dislikes := rows["weight"].to_numpy() == DISLIKE).any():
+        return rows
+    pairs = _codes(rows["user" if "user" in rows else "order"]) << 31 | _codes(rows["item"])
+    # At one time, a dislike counts as the later.
+    order = (
+        np.lexsort((dislikes, rows["timestamp"])) if "timestamp" in rows else np.arange(len(rows))
+    )
+    places = np.argsort(order)
+    last = pd.Series(np.where(dislikes, places, -1)).groupby(pairs).transform("max")
+    return _only(rows, places >= last.to_numpy())
 
 
 def added_up(events: pd.DataFrame) -> pd.DataFrame:
@@ -98,7 +116,7 @@ def added_up(events: pd.DataFrame) -> pd.DataFrame:
 
 
 def event_type(written: str) -> str:
-    return written.strip().casefold()
+    return normalize("NFKC", written).strip().casefold()
 
 
 def event_weights(events: pd.DataFrame, by_type: Mapping[str, float]) -> Floats:
@@ -108,10 +126,11 @@ def event_weights(events: pd.DataFrame, by_type: Mapping[str, float]) -> Floats:
         return counts
     given = {event_type(name): weight for name, weight in by_type.items()}
     types = pd.Categorical(events["type"])
-    return counts * np.array([*(given.get(name, 1) for name in types.categories), 1])[types.codes]
+    weights = np.array([*(given.get(name, 1) for name in types.categories), 1])[types.codes]
+    return np.where(weights < 0, DISLIKE * (counts > 0), counts * weights)
 
 
-def _choose_kind(sheet: Sheet) -> None:
+def choose_kind(sheet: Sheet) -> None:
     """Keep the roles of either ratings or events."""
     options = sheet.options
     weighed = options.event_weights or options.count_column or options.event_column
@@ -122,29 +141,29 @@ def _choose_kind(sheet: Sheet) -> None:
     elif "rating" in sheet:
         for role in ("count", "event", "order"):
             sheet.roles.pop(role, None)
-    elif "count" not in sheet and "event" not in sheet and not named("rating", options):
-        _refuse_unnamed_ratings(sheet)
-
-
-def _refuse_unnamed_ratings(sheet: Sheet) -> None:
-    """Reading ratings as events would turn every dislike into a like."""
-    for name, cells in sheet.others():
-        sample = texts(cells[:1000].filter(~is_blank(cells[:1000])))
-        small = pc.match_substring_regex(sample, r"^-?(\d\d?|100)([.,]\d+)?$")
-        if pc.all(small).as_py() and not _NO_RATING.search(plain(name)):
-            raise InputError(
-                f"{sheet.grid.source}: the column {shown(name)} may hold ratings; name it with "
-                "--rating-column or --count-column, or ignore it with --events"
-            )
 
 
 def _finite(sheet: Sheet, role: str) -> Floats:
     values = numbers(sheet, sheet[role])
-    sheet.refuse(~np.isfinite(values), f"the {role} {{}} is not a number", sheet[role])
+    sheet.refuse(~np.isfinite(values), f"the {role} {{}} is not a number", sheet[role], role)
     return values
 
 
+def _leave_out_unrated(sheet: Sheet) -> None:
+    if (marker := sheet.options.unrated) in (None, "none"):
+        return
+    unrated = is_blank(sheet["rating"]) | as_mask(pc.equal(texts(sheet["rating"]), marker))
+    with suppress(ValueError):
+        unrated = unrated | (float(str(marker)) == numbers(sheet, sheet["rating"]))
+    if count := np.count_nonzero(unrated & ~sheet.left_out):
+        sheet.warn(f"{sheet.grid.source}: left out {count:,} rows with no rating")
+        sheet.left_out = sheet.left_out | unrated
+
+
 def _ratings(sheet: Sheet) -> Floats:
+    if is_text(sheet["rating"]) and matches(sheet["rating"][:1000], f"{_YES}|{_NO}|^$").all():
+        yes, no = (matches(sheet["rating"], each) for each in (_YES, _NO))
+        sheet["rating"] = pa.chunked_array([pa.array(yes, mask=~yes & ~no)])
     ratings = _finite(sheet, "rating")
     huge = (ratings > limits.RATING_SIZE) | (ratings < -limits.RATING_SIZE)
     if (count := np.count_nonzero(huge & ~sheet.left_out)) > sheet.rows / 2:
@@ -164,10 +183,11 @@ def _skip_wild(sheet: Sheet, ratings: Floats) -> None:
         least, most = plausible_range(low, high, len(usable))
         problem = f"the rating {{}} is far outside the others' scale of {low:g} to {high:g}"
         sheet.skip((ratings < least) | (ratings > most), problem, sheet["rating"])
-        if low in (0, -1) and is_pile_below_scale(usable, low):
-            sheet.warn(
-                f"{sheet.grid.source}: many ratings are {low:g}, and count as dislikes; if that "
-                "stands for no rating, leave those rows out, or read all rows with --events"
+        if low in (0, -1) and not sheet.options.unrated and is_pile_below_scale(usable, low):
+            raise InputError(
+                f"{sheet.grid.source}: {np.count_nonzero(usable == low):,} ratings are {low:g}, "
+                f"which may stand for no rating; --unrated {low:g} leaves those rows out, "
+                "--unrated none keeps them as the worst, and --events reads all rows as interest"
             )
 
 

@@ -3,9 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+DISLIKE = 2.0**-20
+"""The weight of a dislike among events: next to nothing, but its item stays in the history."""
+
 _USUAL_TOPS = (5, 10, 100)
 _ENOUGH_TO_TELL = 30
 _ONE_STRAY_IN = 200
+_FEWEST_IN_A_PILE = 5
+_SAMPLE = 10**6
 
 
 def plausible_range(low: float, high: float, count: int) -> tuple[float, float]:
@@ -28,6 +33,18 @@ def usual_range(ratings: NDArray[np.float64]) -> tuple[float, float]:
 
 
 def is_pile_below_scale(ratings: NDArray[np.float64], low: float) -> bool:
-    """Is the lowest of several ratings far more common than the next? It may stand for none."""
-    values, counts = np.unique(ratings[ratings >= low], return_counts=True)
-    return len(values) > 3 and counts[0] > max(_ENOUGH_TO_TELL, 3 * counts[1], len(ratings) / 5)
+    """Does the lowest rating stand apart, or far outnumber the next? It may stand for none."""
+    sample = ratings[:: len(ratings) // _SAMPLE + 1]
+    values, counts = np.unique(sample[sample >= low], return_counts=True)
+    if len(values) < 3 or counts[0] < max(_FEWEST_IN_A_PILE, len(sample) / 50):
+        return False
+    gaps = np.diff(values)
+    outnumbers = len(values) > 3 and counts[0] > max(
+        _ENOUGH_TO_TELL, 3 * counts[1], len(sample) / 20
+    )
+    return bool(outnumbers or gaps[0] >= 2 * gaps[1:].max())
+
+
+def bottom(low: float) -> float:
+    """A scale starts by 1, even if nobody goes so low."""
+    return min(low, 1.0)

@@ -20,10 +20,15 @@ from recsys.tables.schema import plain
 
 Mask = NDArray[np.bool_]
 PADDING = " \t"
+_OF_A_LOOKUP = {"tagid", "tagname", "tagvalue", "tag", "name"}
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def is_list(cells: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type))
 
 
 def as_mask(flags: pa.Array | pa.ChunkedArray) -> Mask:
@@ -34,6 +39,17 @@ def is_blank(cells: pa.ChunkedArray) -> Mask:
     if not is_text(cells):
         return as_mask(pc.is_null(cells, nan_is_null=True))
     return as_mask(pc.equal(pc.utf8_trim_whitespace(cells), "").fill_null(True))
+
+
+def filled_in(cells: pa.ChunkedArray, groups: NDArray[np.integer], first: bool) -> pa.ChunkedArray:
+    """Each blank cell as the first, or else the last, of its group that is not blank."""
+    blank = is_blank(cells)
+    rows = np.flatnonzero(~blank)[:: -1 if first else 1]
+    chosen = np.full(groups.max(initial=-1) + 1, -1)
+    chosen[groups[rows]] = rows
+    return cells.take(
+        np.where(blank & (chosen[groups] >= 0), chosen[groups], np.arange(len(cells)))
+    )
 
 
 def shown(value: object) -> str:
@@ -66,6 +82,8 @@ class Grid:
     """Rows that had more cells than the table has columns."""
     warnings: list[str] = field(default_factory=list)
     ending: Ending | None = None
+    first_row_wins: bool = False
+    """Whether an item's further rows are of its variants, and not later versions."""
 
 
 class Sheet:
@@ -76,9 +94,11 @@ class Sheet:
         self.options = options
         self.roles = layout.match(grid.names, options)
         self._check_roles(layout)
+        self.used: set[str] = set()
+        """The columns that are read though they have no role."""
         self.left_out = self._fillers()
         if grid.untyped:
-            self._leave_out_total()
+            self._leave_out_footer()
         self.rows = len(self.left_out) - np.count_nonzero(self.left_out)
         self.skipped = 0
         self.blanked: dict[str, Mask] = {}
@@ -90,6 +110,15 @@ class Sheet:
 
     def _check_roles(self, layout: Layout) -> None:
         source, names = self.grid.source, self.grid.names
+        if (
+            layout.table == "tags"
+            and "tagid" in (own := {*map(plain, names)})
+            and own <= _OF_A_LOOKUP
+        ):
+            raise InputError(
+                f"{source} looks like a lookup table of tags' names, and has no items; give it as "
+                "--tag-names, and the file that pairs items with tags as --tags"
+            )
         for role in layout.required:
             if role not in self.roles:
                 name = named(role, self.options)
@@ -103,7 +132,7 @@ class Sheet:
                 raise InputError(f"{source} has two columns named {shown(names[at])}")
         codes = [name for name in names if plain(name) in CODES.split()]
         by_id = "item" in self.roles and plains[self.roles["item"]] == "id"
-        if by_id and codes and not (layout.item_name or self.options.item_column):
+        if by_id and codes and not (layout.best.get("item") or self.options.item_column):
             raise InputError(
                 f"{source}: either {shown(self.name('item'))} or {shown(codes[0])} could be "
                 "the item; choose with --item-column"
@@ -128,18 +157,32 @@ class Sheet:
             fillers |= again
         return fillers
 
-    def _leave_out_total(self) -> None:
-        """A last row that starts with "Total" and has gaps sums up the others."""
-        if self.left_out.all():
-            return
-        last = len(self.left_out) - 1 - int(self.left_out[::-1].argmin())
-        label, *cells = (str(column[last].as_py() or "").strip() for column in self.grid.columns)
-        if plain(label) in ("total", "totals", "grandtotal", "sum") and not all(cells):
+    def _leave_out_footer(self) -> None:
+        """A last row that starts with "Total" and has gaps, or has a sentence where ids stand."""
+        while not self.left_out.all():
+            last = len(self.left_out) - 1 - int(self.left_out[::-1].argmin())
+            label, *rest = (str(cells[last].as_py() or "").strip() for cells in self.grid.columns)
+            above = [*map(str, self.grid.columns[0][max(last - 100, 0) : last].to_pylist())]
+            is_note = (
+                " " in label
+                and rest
+                and not any(rest)
+                and 2 * sum(" " in text for text in above) < len(above)
+            )
+            if is_note:
+                self.warn(f"{self.where(last)}: took {shown(label)} for a note, and left it out")
+            elif plain(label) in ("total", "totals", "grandtotal", "sum") and not all(rest):
+                self.warn(f"{self.where(last)}: left out the row of totals")
+            else:
+                return
             self.left_out[last] = True
-            self.warn(f"{self.where(last)}: left out the row of totals")
 
     def __getitem__(self, role: str) -> pa.ChunkedArray:
         return self.grid.columns[self.roles[role]]
+
+    def __setitem__(self, role: str, cells: pa.ChunkedArray) -> None:
+        columns = self.grid.columns = list(self.grid.columns)
+        columns[self.roles[role]] = cells
 
     def __contains__(self, role: str) -> bool:
         return role in self.roles
@@ -155,12 +198,24 @@ class Sheet:
     def where(self, row: int) -> str:
         return f"{self.grid.source}, {self.grid.place(row)}"
 
-    def refuse(self, bad: Mask, problem: str, cells: pa.ChunkedArray | None = None) -> None:
-        """Stop at the first bad row, or skip them all on request. `{}` stands for its cell."""
-        if self.options.skip_bad_rows:
-            self.skip(bad, problem, cells)
-        elif message := self._first(bad, problem, cells):
+    def refuse(
+        self, bad: Mask, problem: str, cells: pa.ChunkedArray | None = None, role: str = ""
+    ) -> None:
+        """Stop at the first bad row, or skip them all on request. `{}` stands for its cell.
+
+        Where most rows are bad, the column for `role` may be the wrong one.
+        """
+        if (message := self._first(bad, problem, cells)) is None:
+            return
+        lost = self.skipped + np.count_nonzero(bad & ~self.left_out)
+        if lost > max(self.rows / 2, 1):
+            message += f"; {lost:,} of {self.rows:,} rows are bad, too many to skip"
+            if role:
+                message += f"; if {shown(self.name(role))} is the wrong column, use --{role}-column"
+            raise InputError(message)
+        if not self.options.skip_bad_rows:
             raise InputError(f"{message} (--skip-bad-rows skips such rows)")
+        self.skip(bad, problem, cells)
 
     def skip(self, bad: Mask, problem: str, cells: pa.ChunkedArray | None = None) -> None:
         if message := self._first(bad, problem, cells):
@@ -181,6 +236,6 @@ class Sheet:
 
     def summary(self, repeats: int = 0) -> FileSummary:
         columns = {role: self.name(role) for role in self.roles}
-        return FileSummary(
-            self.grid.source, columns, int(self.rows), self.skipped, repeats, self.grid.ending
-        )
+        unused = [name for name, _ in self.others() if name and name not in self.used]
+        read = self.grid.source, columns, int(self.rows), self.skipped, repeats, self.grid.ending
+        return FileSummary(*read, unused=unused)

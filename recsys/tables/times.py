@@ -20,6 +20,7 @@ _WHOLE_DATE = re.compile(
     rf"|([a-z]+,? )?(\d\d?\w*[-. ]+{_MONTH}[-, ]+\d\d|{_MONTH} +\d\d?\w*,? .*\d{{4}})",
     re.IGNORECASE,
 )
+_ZONE = re.compile(r" ?(?:UTC|GMT) ?([-+])(\d\d?):?(\d\d)?( \(.*\))?$", re.IGNORECASE)
 _YEAR_5000 = 1e11
 _SPREADSHEET_1970 = 25_569
 
@@ -50,11 +51,16 @@ def _seconds(sheet: Sheet, cells: pa.ChunkedArray) -> Floats:
         with suppress(pa.ArrowInvalid):
             return _from_stamps(cells, zone)
     values, rows = distinct(cells)
-    spelled = [" ".join(text.split()) for text in values.to_pylist()]
+    spelled = [_ZONE.sub(_offset, " ".join(text.split())) for text in values.to_pylist()]
     dated = _from_dates(_year_first(sheet, spelled, rows))
     if not (undated := np.isnan(dated)[rows]).any():
         return dated[rows]
     return np.where(undated, _from_numbers(numbers(sheet, cells)), dated[rows])
+
+
+def _offset(zone: re.Match[str]) -> str:
+    """dateutil would read `UTC+2` as POSIX does, as two hours behind."""
+    return f"{zone[1]}{zone[2]:0>2}:{zone[3] or '00'}"
 
 
 def _from_stamps(stamps: pa.ChunkedArray, zone: str | None = None) -> Floats:

@@ -1,9 +1,10 @@
-"""Sources whose values have types of their own: DataFrames, dicts, Parquet and JSON."""
+"""Sources whose values have types of their own: frames, dicts, Parquet and JSON."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from datetime import date, datetime, time
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from recsys.errors import InputError
 from recsys.tables.columns import Layout
 from recsys.tables.options import ReadOptions
-from recsys.tables.sheet import Grid, is_text
+from recsys.tables.sheet import Grid, is_list, is_text
 from recsys.tables.sizes import check_size, check_width
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
@@ -29,6 +30,15 @@ def read_frame(frame: pd.DataFrame, layout: Layout, options: ReadOptions) -> Gri
     return Grid(source, names, [column(cells, source) for _, cells in frame.items()])
 
 
+def read_arrow(frame: object, source: str) -> Grid:
+    try:
+        table = pa.RecordBatchReader.from_stream(frame).read_all()
+    except pa.ArrowException as error:
+        raise InputError(f"cannot read {source}: {error}") from None
+    names = [name.strip() for name in table.column_names]
+    return Grid(source, names, [_simplified(cells) for cells in table.columns])
+
+
 def read_nested(users: Mapping[Any, Any]) -> Grid:
     source = "the ratings dict"
     if not all(isinstance(ratings, Mapping) for ratings in users.values()):
@@ -38,14 +48,13 @@ def read_nested(users: Mapping[Any, Any]) -> Grid:
     return Grid(source, ["user", "item", "rating"], columns, lambda row: f"at {rows[row][:2]}")
 
 
-def read_parquet(data: bytes | Path, size: int, source: str) -> Grid:
-    """A Parquet file's bytes, or a folder of such files."""
+def read_parquet(data: bytes, source: str) -> Grid:
     import pyarrow.parquet as pq
 
     def dataset(dictionaries: list[str]) -> pq.ParquetDataset:
-        opened = pa.BufferReader(data) if isinstance(data, bytes) else data
-        return pq.ParquetDataset(opened, read_dictionary=dictionaries)
+        return pq.ParquetDataset(pa.BufferReader(data), read_dictionary=dictionaries)
 
+    size = len(data)
     try:
         described = dataset([])
         groups = [group for part in described.fragments for group in part.row_groups]
@@ -56,7 +65,7 @@ def read_parquet(data: bytes | Path, size: int, source: str) -> Grid:
         check_size(sum(map(_spelled_out_bytes, table.columns)), size, source)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"cannot read {source} as Parquet: {str(error).strip()}") from None
-    return Grid(source, table.column_names, [_simplified(cells) for cells in table.columns])
+    return read_arrow(table, source)
 
 
 def _spelled_out_bytes(cells: pa.ChunkedArray) -> int:
@@ -101,8 +110,11 @@ def column(values: pd.Series | Sequence[Any], source: str) -> pa.ChunkedArray:
     if not isinstance(values, pd.Series):
         values = pd.Series(values, dtype=object)
     # Arrow would turn integers that stand among floats into floats, and text into lists.
-    if values.dtype == object and pd.api.types.infer_dtype(values).startswith("mixed"):
+    held = pd.api.types.infer_dtype(values) if values.dtype == object else ""
+    if held.startswith("mixed"):
         values = _uniform(values)
+    elif held == "date":  # after a first cell at midnight, Arrow would cut all others to days
+        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
     try:
         try:
             cells = pa.array(values, from_pandas=True)
@@ -118,7 +130,7 @@ def cell_text(value: object) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():
         return str(int(value)) if abs(value) < 2**53 else f"{value:.16e}"
-    return str(value)
+    return json.dumps(value, default=str) if isinstance(value, dict) else str(value)
 
 
 def _uniform(values: Iterable[Any]) -> list[Any]:
@@ -132,7 +144,23 @@ def _uniform(values: Iterable[Any]) -> list[Any]:
 
 def _simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
+        parts = [
+            _simplified(pa.chunked_array([c.dictionary])).take(c.indices) for c in cells.chunks
+        ]
+        return pa.chunked_array(
+            [c for part in parts for c in part.chunks] or [pa.array([], pa.string())]
+        )
+    if cells.type == pa.uuid() or getattr(cells.type, "type_name", "") == "uuid":
+        codes = pa.chunked_array([chunk.storage for chunk in cells.chunks], cells.type.storage_type)
+        codes = codes.combine_chunks().dictionary_encode()
+        spelled = pa.array(
+            [str(UUID(bytes=id)) for id in codes.dictionary.to_pylist()], pa.string()
+        )
+        return pa.chunked_array([spelled.take(codes.indices)])
+    if isinstance(cells.type, pa.BaseExtensionType):
+        cells = cells.cast(cells.type.storage_type)
+    if is_list(cells) and pa.types.is_string_view(cells.type.value_type):
+        return cells.cast(pa.large_list(pa.large_string()))
     if pa.types.is_null(cells.type) or pa.types.is_string_view(cells.type):
         return cells.cast(pa.large_string())
     return cells

@@ -58,9 +58,9 @@ def test_no_character_splits_a_tag_or_changes_twice(indexed):
         assert TermVectorExtractor(index).term_vector("all") == Counter(terms)
 
 
-def test_only_javas_whitespace_is_replaced():
+def test_spaces_of_any_width_are_replaced():
     assert term("Time Travel\t\u2003x") == "time_travel__x"
-    assert term("a\x85b\xa0c") == "a\x85b\xa0c"
+    assert term("a\x85b\xa0c") == "a\x85b_c"
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from recsys.methods.hybrid.method import Hybrid
 from recsys.methods.hybrid.related import TAIL, Related
 from recsys.query import search_fields
 from recsys.store.live import Snapshot
+from recsys.tables.schema import folded
 
 _HIGH_PRIORS = 200
 _LINK_ROWS = 4096
@@ -158,7 +159,7 @@ class Documents:
                 numbers = self._numbers[name][rows].tolist()
                 values = [None if np.isnan(value) else number(value) for value in numbers]
             else:
-                lower = pc.utf8_lower(catalogue.column(name)[rows].cast(pa.large_string()))
+                lower = folded(catalogue.column(name)[rows])
                 values = pc.utf8_slice_codeunits(lower, 0, fields.VALUE_LENGTH)
             columns[fields.column_field(name, kind)] = values
         return columns

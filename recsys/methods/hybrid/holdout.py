@@ -18,6 +18,7 @@ from recsys.kernels.csr import CSR, Array, offsets
 from recsys.methods.hybrid.matrices import ages, column_counts, is_latest, steps
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.weighting import Weighting
+from recsys.tables.scale import DISLIKE
 
 
 class Holdout(NamedTuple):
@@ -46,7 +47,7 @@ class Holdout(NamedTuple):
         cases = log.rows.regrouped(indptr, places, owners)
 
         histories = cases.keep((ahead < 0) & ~unseen[places]).merged()
-        gains = np.ones(len(places))
+        gains = np.where(cases.ratings.values == DISLIKE, 0.0, 1.0)
         if weighting.of_ratings:
             gains = 2 * weighting.interaction_weights(cases).values - 1
         reached = (gains > 0) & is_latest(cases.ratings, p)

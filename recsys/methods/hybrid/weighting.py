@@ -13,7 +13,7 @@ from recsys.data.ratings import Histories, Ratings
 from recsys.kernels.compiler import compiled, inner
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.parameters import Hyperparameters
-from recsys.tables.scale import usual_range
+from recsys.tables.scale import DISLIKE, bottom, usual_range
 
 _MANY_RATINGS = 200
 
@@ -46,7 +46,7 @@ class Weighting:
             # A stray rating at either end must not move the middle for everyone.
             low, high = usual_range(values) if len(values) >= _MANY_RATINGS else (0, 0)
             low, high = (low, high) if low < high else (scale.low, scale.high)
-            neutral = min((low + high) / 2, scale.mean)
+            neutral = min((bottom(low) + high) / 2, scale.mean)
             full = min(scale.mean + spread(values) / 2, scale.high)
         half_lives = () if everyone.times is None else p.half_lives
         limits = p.strongest_dislike, p.strongest_event
@@ -84,7 +84,7 @@ class Weighting:
         values = counts**self.count_power * (rows.values / counts) ** self.size_power
         if self.type_weights:
             values *= 1 + by_type[:, 1:] @ np.subtract(self.type_weights, 1) / counts
-        return rows.with_values(values)
+        return rows.with_values(np.where(rows.values == DISLIKE, DISLIKE, values))
 
     def interaction_weights(self, histories: Histories) -> CSR:
         """How much each entry says that its item was liked; below 0 for a dislike."""
@@ -114,6 +114,7 @@ def event_counts(histories: Histories) -> Array:
 
 
 def typical(weights: Array) -> float:
+    weights = weights[weights > DISLIKE]
     return float(np.median(weights)) if len(weights) else 1.0
 
 
@@ -130,7 +131,9 @@ def _interaction_weight(value: float, scale: _Scale) -> float:
     share = (value - neutral) / (full - neutral)
     if of_ratings:
         return min(max(share, strongest_dislike), 1.0)
-    return min(float(np.log2(1 + share)), strongest_event)
+    return (
+        strongest_dislike if value == DISLIKE else min(float(np.log2(1 + share)), strongest_event)
+    )
 
 
 @compiled

@@ -13,7 +13,7 @@ from recsys.tables.schema import find_column, plain
 
 def retired(earlier: list[str], exports: Exports) -> list[str]:
     """The items that an export once had, and the new one has not."""
-    last, new = exports.last.items, exports.new.items
+    last, new = exports.last.catalogue, exports.new.catalogue
     if new is None:
         return []
     ever = Ids.of(earlier, [] if last is None else last["item"]).values
@@ -27,7 +27,7 @@ def standing(changes: Sequence[Change], retired: Collection[str], exports: Expor
     new, files = exports.new, exports.new.summary.files
     items_until, tags_until = exports.covers_until("items"), exports.covers_until("tags")
     named = [str(change.item) for change in changes]
-    exported = _among(named, new.items)
+    exported = _among(named, new.catalogue)
     in_tags_file = _among(named, new.tags_by_source()[0], exports.last.tags_by_source()[0])
     columns = [] if new.items is None else list(new.items)
     has_tag_column = "items" in files and "tag" in files["items"].columns

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from recsys.data.changes import Change, Kind
 from recsys.data.dataset import Dataset
+from recsys.errors import InputError
 from recsys.store.live import Snapshot
 from recsys.store.recipe import Recipe
 from recsys.tables.columns import Layout
+from recsys.tables.databases import is_database
 from recsys.tables.files import open_sheet
 from recsys.tables.options import ReadOptions
 from recsys.tables.schema import find_column
@@ -28,7 +30,7 @@ class Draft(NamedTuple):
 
     def sheet(self, source: Any, layout: Layout) -> Sheet:
         """A table in memory need not use the names of the export's columns."""
-        options, changed = self.options, {"skip_bad_rows": False}
+        options, changed = self.options.of(layout.table), {"skip_bad_rows": False}
         names = [str(name) for name in getattr(source, "columns", ())]
         absent = {
             option: None
@@ -38,6 +40,8 @@ class Draft(NamedTuple):
                 find_column(one, names) for one in ([name] if isinstance(name, str) else name)
             )
         }
+        if is_database(source):
+            raise InputError("a live change takes rows or a file; `rebuild` reads a database")
         return open_sheet(source, layout, options.model_copy(update=changed | absent))
 
     def change(self, kind: Kind, user: str | None, item: str | None, value: Any = None) -> Change:

@@ -101,7 +101,7 @@ def _sheet(draft: Draft, source: Any) -> Sheet:
     others = [name for name in draft.data.catalogue.names if name != "title"]
     if "item" in getattr(source, "columns", ()):
         item_name = "item"
-    return draft.sheet(source, replace(ITEMS, item_name=item_name, others=tuple(others)))
+    return draft.sheet(source, replace(ITEMS, best={"item": item_name}, others=tuple(others)))
 
 
 def _read_terms(draft: Draft, source: Any) -> dict[str, list[str]]:

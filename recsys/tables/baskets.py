@@ -1,0 +1,55 @@
+"""Files with a list of items to a line: a basket, or a user and all of theirs."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.errors import InputError
+from recsys.tables.columns import Layout
+from recsys.tables.header import Rows, find_header
+from recsys.tables.options import ReadOptions
+from recsys.tables.sheet import Grid
+
+_FEWEST_LENGTHS = 3  # two may be ratings of which some lack a time
+_MOST_OF_ONE_LENGTH = 0.75
+
+
+def kind_of(rows: Rows, layout: Layout, options: ReadOptions) -> str | None:
+    """The option `lines` for rows of many lengths with no header; None for any others."""
+    lines = [cells for row in rows if (cells := [*filter(None, row)])]
+    lengths, counts = np.unique([*map(len, lines)], return_counts=True)
+    if len(lengths) < _FEWEST_LENGTHS or counts.max() > _MOST_OF_ONE_LENGTH * len(lines):
+        return None
+    header, _ = find_header(rows, layout, options)
+    if header is not None and layout.fits(layout.match(rows[header], options)):
+        return None
+    firsts, later = [line[0] for line in lines], {cell for line in lines for cell in line[1:]}
+    if all(map(str.isdecimal, firsts)) and (np.diff([*map(float, firsts)]) > 0).all():
+        return "users"
+    if later.isdisjoint(firsts):
+        return "users" if len(set(firsts)) == len(firsts) and lengths.max() > 4 else None
+    return "baskets"
+
+
+def read_lines(reader: Iterable[list[str]], kind: str, source: str) -> Grid:
+    """A basket is an order by a guest."""
+    lines = [[cell for cell in row if cell.strip()] for row in reader]
+    lists = [line[kind == "users" :] for line in lines]
+    numbers = np.arange(1, len(lines) + 1).repeat([*map(len, lists)])
+    if not len(numbers):
+        raise InputError(f"{source} is empty")
+    columns = {"item": pa.array([item for line in lists for item in line], pa.string())}
+    if kind == "users":
+        columns["user"] = pa.array([line[0] if line else "" for line in lines]).take(numbers - 1)
+    else:
+        columns |= {"user": pa.nulls(len(numbers), pa.string()), "basket_id": pa.array(numbers)}
+    meaning = "a user and their items" if kind == "users" else "a basket"
+    return Grid(
+        source,
+        [*columns],
+        [pa.chunked_array([cells]) for cells in columns.values()],
+        lambda row: f"line {numbers[row]}",
+        untyped=True,
+        warnings=[f"{source}: took each line for {meaning}; --lines baskets or users says which"],
+    )
