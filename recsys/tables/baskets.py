@@ -13,6 +13,7 @@ from recsys.tables.sheet import Grid
 
 _FEWEST_LENGTHS = 3  # two may be ratings of which some lack a time
 _MOST_OF_ONE_LENGTH = 0.75
+_NOTES = ("# ", "```", "sep=")
 
 
 def kind_of(rows: Rows, layout: Layout, options: ReadOptions) -> str | None:
@@ -35,6 +36,7 @@ def kind_of(rows: Rows, layout: Layout, options: ReadOptions) -> str | None:
 def read_lines(reader: Iterable[list[str]], kind: str, source: str) -> Grid:
     """A basket is an order by a guest."""
     lines = [[cell for cell in row if cell.strip()] for row in reader]
+    lines = [[] if line and line[0].startswith(_NOTES) else line for line in lines]
     lists = [line[kind == "users" :] for line in lines]
     numbers = np.arange(1, len(lines) + 1).repeat([*map(len, lists)])
     if not len(numbers):

@@ -24,6 +24,7 @@ from recsys.tables.options import ReadOptions
 from recsys.tables.sheet import PADDING, Grid
 
 _SAMPLE_BYTES = 100_000
+_COPIED_BYTES = 2**26
 _DELIMITERS = ("\t", "::", ";", ",", "|")
 _ONE_BYTE = "\x1f"  # Stands in for "::", since CSV parsers take one character.
 
@@ -158,6 +159,13 @@ def _check_quotes(data: bytes, delimiter: str, source: str) -> tuple[bytes, bool
     raise InputError(f'{source}, line {line}: a quote is not closed; inside quotes, write " as ""')
 
 
+def _buffer(data: bytes) -> pa.Buffer:
+    """An Arrow thread that lets go of Python's bytes while a short process ends would abort it."""
+    if len(data) > _COPIED_BYTES:
+        return pa.py_buffer(data)
+    return pa.scalar(data, pa.large_binary()).as_buffer()
+
+
 def _cut(
     data: bytes, lines_above: int, delimiter: str, quoted: bool, width: int, source: str
 ) -> tuple[list[pa.ChunkedArray], list[int]]:
@@ -171,7 +179,7 @@ def _cut(
 
     def parse(even: bool) -> pa.Table:
         return pyarrow.csv.read_csv(
-            pa.py_buffer(data),
+            _buffer(data),
             # Arrow numbers its uneven rows only when it runs on one thread.
             pyarrow.csv.ReadOptions(
                 use_threads=even,

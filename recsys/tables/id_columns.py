@@ -66,6 +66,8 @@ def ids(sheet: Sheet, role: str, blank_ok: bool = False) -> IdCells:
             _warn_of_strays(sheet, role, values.filter(usable))
     # Cells that differed only in their padding are now the same.
     merged = pc.if_else(usable, values, None).dictionary_encode()
+    if len(merged.dictionary) == len(values):  # then the rows' places hold as they are
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(rows, values, safe=False)])
     return pa.chunked_array([merged.take(rows)])
 
 
@@ -134,7 +136,7 @@ def id_column(
         known = id_array(values)
         return pd.array(known, dtype="str") if is_text(known) else np.array(known)
     # Only the rows that are kept decide whether all ids are integers.
-    encoded = values.combine_chunks()
+    encoded = values.chunk(0)
     used = _used(codes := encoded.indices.to_numpy(), len(encoded.dictionary))
     if not used.all():
         codes = (used.cumsum() - 1)[codes]

@@ -13,9 +13,8 @@ Ending = Literal["line break", "full row", "short row"]
 
 _MANY_REPEATS = 0.1
 _TO_USE = {
-    "ratings": " (--time-column would read one)",
     "events": " (--count-column, --event-column, --time-column or --order-column would read one)",
-    "tags": " (--count-column would read one as weights)",
+    "tags": " (if one holds weights, name it with --count-column)",
 }
 
 
@@ -96,6 +95,8 @@ def _describe(table: str, file: FileSummary) -> str:
     columns = ", ".join(
         role if role == name else f"{role}={name}" for role, name in file.columns.items()
     )
+    if file.of_rows:
+        return f"items: {file.rows:,}, described by the other columns of {file.source}"
     line = f"{table}: {file.rows:,} rows from {file.source} ({columns})"
     if file.scale:
         line += f"; from {file.scale[0]:g} to {file.scale[1]:g}"

@@ -100,7 +100,7 @@ def after_dislikes(rows: pd.DataFrame) -> pd.DataFrame:
     """Weighted events without those that came before a dislike of their user and item."""
     if "weight" not in rows or not (dislikes := rows["weight"].to_numpy() == DISLIKE).any():
         return rows
-    pairs = _codes(rows["user" if "user" in rows else "order"]) << 31 | _codes(rows["item"])
+    pairs = _pairs(rows["user" if "user" in rows else "order"], rows["item"])
     # At one time, a dislike counts as the later.
     order = (
         np.lexsort((dislikes, rows["timestamp"])) if "timestamp" in rows else np.arange(len(rows))
@@ -213,24 +213,27 @@ def _orders(sheet: Sheet) -> NDArray[np.int32]:
     return np.where(is_blank(written)[rows], -1, rows).astype(np.int32)
 
 
-def _codes(column: pd.Series) -> NDArray[np.int64]:
-    """Numbers below 2**31 that are equal where the ids are."""
+def _pairs(owners: pd.Series, items: pd.Series) -> NDArray[np.int64]:
+    """Numbers that are equal where both ids are."""
+    pairs = np.left_shift(_codes(owners), 31, dtype=np.int64)
+    pairs |= _codes(items)
+    return pairs
+
+
+def _codes(column: pd.Series) -> NDArray[np.integer]:
+    """Numbers below 2**31."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.cat.codes.astype(np.int64)
-    if column.dtype == np.int64:
-        values: NDArray[np.int64] = column.to_numpy()
-        if values.view(np.uint64).max() < 2**31:
-            return values
-    codes: NDArray[np.int64] = column.factorize()[0]
-    return codes
+        return column.array.codes
+    if column.dtype == np.int64 and column.to_numpy().view(np.uint64).max() < 2**31:
+        return column.to_numpy()
+    return column.factorize()[0]
 
 
 def merge_repeats(table: pd.DataFrame) -> pd.DataFrame:
     """Keep each pair's latest row, with the sum of its weights if it has any."""
     if len(table) < 2:
         return table
-    pairs = _codes(table["user"]) << 31
-    pairs |= _codes(table["item"])
+    pairs = _pairs(table["user"], table["item"])
     if (pairs[1:] > pairs[:-1]).all():
         return table
     ordered = np.sort(pairs)

@@ -162,14 +162,9 @@ class Sheet:
         while not self.left_out.all():
             last = len(self.left_out) - 1 - int(self.left_out[::-1].argmin())
             label, *rest = (str(cells[last].as_py() or "").strip() for cells in self.grid.columns)
-            above = [*map(str, self.grid.columns[0][max(last - 100, 0) : last].to_pylist())]
-            is_note = (
-                " " in label
-                and rest
-                and not any(rest)
-                and 2 * sum(" " in text for text in above) < len(above)
-            )
-            if is_note:
+            above = self.grid.columns[0][max(last - 100, 0) : last].to_pylist()
+            are_codes = 2 * sum(" " in str(cell) for cell in above) < len(above)
+            if are_codes and rest and not any(rest) and (" " in label or not plain(label)):
                 self.warn(f"{self.where(last)}: took {shown(label)} for a note, and left it out")
             elif plain(label) in ("total", "totals", "grandtotal", "sum") and not all(rest):
                 self.warn(f"{self.where(last)}: left out the row of totals")

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.errors import InputError
+from recsys.tables.chunks import in_threads, shares
 from recsys.tables.columns import Layout
 from recsys.tables.options import ReadOptions
 from recsys.tables.sheet import Grid, is_list, is_text
@@ -162,5 +163,6 @@ def _simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if is_list(cells) and pa.types.is_string_view(cells.type.value_type):
         return cells.cast(pa.large_list(pa.large_string()))
     if pa.types.is_null(cells.type) or pa.types.is_string_view(cells.type):
-        return cells.cast(pa.large_string())
+        parts = in_threads(lambda part: part.cast(pa.large_string()), shares(cells))
+        return pa.chunked_array([c for part in parts for c in part.chunks], pa.large_string())
     return cells

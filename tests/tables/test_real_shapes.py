@@ -209,7 +209,8 @@ def test_shopify(build, tmp_path, save):
         "products_export_1.csv",
     )
     save(
-        "Name,Email,Financial Status,Total,Created at,Lineitem quantity,Lineitem name,Lineitem sku\n"
+        "Name,Email,Financial Status,Total,Created at,Lineitem quantity,Lineitem name,"
+        "Lineitem sku\n"
         "#1001,a@example.org,paid,31,2024-03-01 10:00:00 -0500,1,Mug - L,M-L\n"
         "#1001,,,,,2,Saw,S-1\n"
         "#1002,,paid,8,2024-03-02 10:00:00 -0500,1,Mug - S,M-S\n",
