@@ -47,6 +47,7 @@ VOLUME /var/lib/recsys
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30m \
     CMD ["python", "-c", "import http.client, os, sys; \
-service = http.client.HTTPConnection('127.0.0.1', int(os.environ['RECSYS_PORT'])); \
+port = os.environ['RECSYS_PORT']; \
+service = http.client.HTTPConnection('127.0.0.1', int(port) if port.isdecimal() else 8000); \
 service.request('GET', '/health'); sys.exit(service.getresponse().status != 200)"]
 ENTRYPOINT ["python", "-m", "recsys.cli.container"]

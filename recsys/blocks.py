@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 from recsys.errors import InputError
@@ -18,14 +19,20 @@ _THREAD_NAME = "recsys-block"
 
 
 def thread_count() -> int:
-    """RECSYS_THREADS, or else the cores that this process may use."""
+    """RECSYS_THREADS, or else the cores that this process may use, within a container's limit."""
     asked = os.environ.get("RECSYS_THREADS")
     if asked is None:
-        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        return len(usable) or os.cpu_count() or 1
+        return _usable_cores()
     if not asked.isdecimal() or int(asked) < 1:
         raise InputError(f"RECSYS_THREADS must be a whole number above 0, not {asked!r}")
     return int(asked)
+
+
+@cache
+def _usable_cores() -> int:
+    from loky import cpu_count
+
+    return int(cpu_count())
 
 
 def rows_per_block(width: int, most: int = 1024) -> int:

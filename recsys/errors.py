@@ -29,6 +29,10 @@ class ModelError(RecsysError):
     """A folder that is not a model, is damaged, or cannot be written."""
 
 
+class ForeignIndexError(ModelError):
+    """An index that another version of Lucene wrote, in a format that this one does not have."""
+
+
 class EngineError(RecsysError):
     """Java, Solr or Dask could not do its part."""
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from recsys import engine
 from recsys.engine import Answer
-from recsys.progress import Progress, silent
+from recsys.progress import Progress, in_notebooks
 from recsys.requests import Info, RecommendBatch, Request, Scheduler, Table, Update
 from recsys.store import health
 from recsys.store.folder import Folder
 from recsys.store.live import LiveModel, Snapshot
 from recsys.tables.model import Summary
+from recsys.tables.write import printable
 from recsys.verbs import Verbs
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Recommender(Verbs):
         ratings: Table | None = None,
         tags: Table | None = None,
         items: Table | None = None,
-        progress: Progress = silent,
+        progress: Progress = in_notebooks,
         scheduler: Scheduler | None = None,
         **options: Setting,
     ) -> Self:
@@ -144,7 +145,7 @@ class Recommender(Verbs):
         *,
         shards: int | None = None,
         replicas: int | None = None,
-        progress: Progress = silent,
+        progress: Progress = in_notebooks,
     ) -> str:
         """Load the model as it is now into a new collection of Solr, and return that one's name.
 
@@ -161,6 +162,17 @@ class Recommender(Verbs):
     def close(self) -> None:
         self._live.close()
 
+    def __repr__(self) -> str:
+        return f"Recommender({str(self.path)!r})"
+
+    def __str__(self) -> str:
+        facts = self.info()
+        size = f"{self.path}: {facts['items']:,} items, {facts['users']:,} users"
+        return "\n".join(map(printable, [*self.summary.lines(), size]))
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(str(self))
+
     def __reduce__(self) -> tuple[type[Self], tuple[Path]]:
         return type(self), (self.path,)
 
@@ -175,7 +187,7 @@ def rebuild(
     from_tables: bool = False,
     force: bool = False,
     discard_changes: bool = False,
-    progress: Progress = silent,
+    progress: Progress = in_notebooks,
     scheduler: Scheduler | None = None,
     **options: Setting,
 ) -> Summary:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from recsys import requests
 from recsys.engine import Answer, Batch
-from recsys.engine.frames import frame
 from recsys.errors import IgnoredItemsWarning
 from recsys.requests import Request, options_of
+from recsys.tables.frames import frame
 from recsys.tables.ids import Id
 
 Options = ParamSpec("Options")

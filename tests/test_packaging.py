@@ -17,7 +17,7 @@ import pytest
 from scripts import hatch_build
 
 ROOT = Path(__file__).parent.parent
-JARS = {f"{artifact}-{hatch_build.VERSION}.jar": artifact for artifact in hatch_build.SHA256}
+JARS = {f"{artifact}-{hatch_build.VERSION}.jar": artifact for artifact in hatch_build.ARTIFACTS}
 FROM_JAVA = re.compile(r"(?i:warning)|SEVERE|INFO|Exception|JPype|\bJ?VM\b|org\.apache|\bjava\.")
 SETTINGS = """<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0"><mirrors>
   <mirror><mirrorOf>*,!central</mirrorOf><url>{url}/other</url></mirror>
@@ -93,9 +93,9 @@ def built_wheel(repository):
     call(sys.executable, "-m", "build", cwd=repository)
     (wheel,) = repository.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        for name, artifact in JARS.items():
+        for name, pinned in zip(JARS, hatch_build.SHA256[hatch_build.VERSION], strict=True):
             jar = archive.read(f"recsys/index/jars/{name}")
-            assert hashlib.sha256(jar).hexdigest() == hatch_build.SHA256[artifact]
+            assert hashlib.sha256(jar).hexdigest() == pinned
         assert b"Apache License" in archive.read("recsys/index/jars/LICENSE.txt")
         assert b"Apache Lucene" in archive.read("recsys/index/jars/NOTICE.txt")
     return str(wheel)

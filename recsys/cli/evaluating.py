@@ -24,6 +24,7 @@ from recsys.errors import InputError
 from recsys.evaluation.plotting import check_plot
 from recsys.evaluation.splits import PERIODS, SEED
 from recsys.requests import Ruled, options_of
+from recsys.tables.frames import TEXT
 
 
 @with_build_options
@@ -127,5 +128,5 @@ def _margins_inline(table: pd.DataFrame) -> pd.DataFrame:
     for name in [name for name in table if f"{name}_margin" in table]:
         values = table[name].map("{:.4f}".format, na_action="ignore")
         margins = table.pop(f"{name}_margin").map(" ±{:.4f}".format, na_action="ignore")
-        table[name] = values.astype("str") + margins.astype("str").fillna("")
+        table[name] = values.astype(TEXT) + margins.astype(TEXT).fillna("")
     return table

@@ -1,17 +1,29 @@
 """The command that serves a model over HTTP."""
 
+import os
 from contextlib import nullcontext
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from recsys.cli.output import say
 from recsys.errors import InputError
+from recsys.extras import from_extra
 
-_EXTRA = ("starlette", "prometheus_client", "uvicorn")
-_MOST_WORKERS = 4
+_PORT = 8000
+_MOST_WORKERS = (
+    1 if os.name == "nt" else 4
+)  # on Windows, uvicorn's workers may fail to share a port
+
+
+def _port(text: str | int) -> int:
+    """For a Service named recsys, Kubernetes sets RECSYS_PORT to an address of its own."""
+    if str(text).startswith("tcp://"):
+        return _PORT
+    if not str(text).isdecimal() or int(text) > 65535:
+        raise BadParameter(f"{text!r} is no number from 0 to 65535.")
+    return int(text)
 
 
 def serve(
@@ -19,8 +31,9 @@ def serve(
     solr: Annotated[str | None, Option(help="Serve what is published at this URL.")] = None,
     host: Annotated[str, Option(envvar="RECSYS_HOST", help="The address to bind.")] = "127.0.0.1",
     port: Annotated[
-        int, Option(envvar="RECSYS_PORT", min=0, max=65535, help="0 takes a free one.")
-    ] = 8000,
+        int,
+        Option(envvar="RECSYS_PORT", parser=_port, metavar="NUMBER", help="0 takes a free one."),
+    ] = _PORT,
     workers: Annotated[
         int | None,
         Option(
@@ -61,13 +74,12 @@ def serve(
     """Answer over HTTP, with a page to try it on."""
     if (model is None) == (solr is None):
         raise InputError("name one of MODEL or --solr")
-    if not all(map(find_spec, _EXTRA)):
-        raise InputError('serving needs an extra: run pip install ".[serve]" in the checkout')
 
+    with from_extra("serve"):
+        from recsys.web import server, tokens
     from recsys.blocks import thread_count
     from recsys.cli import schedule
     from recsys.store.folder import Folder
-    from recsys.web import server, tokens
     from recsys.web.access import is_loopback, origin
 
     source = str(solr if model is None else model.absolute())

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.kernels.csr import Array
+from recsys.tables.frames import text_array
 from recsys.tables.schema import ColumnKind, kind_of
 
-_TAKE, _TEXT = pc.get_function("take"), pd.api.types.pandas_dtype("str")
+_TAKE = pc.get_function("take")
 _WITH_GAPS = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -86,7 +87,7 @@ class Catalogue:
             self._for_frames[name] = self._for_frame(name)
         values = self._for_frames[name]
         if isinstance(values, pa.ChunkedArray):  # pandas' own `take` would cost twice as much
-            return pd.arrays.ArrowStringArray(_TAKE.call([values, pa.array(items)]), dtype=_TEXT)
+            return text_array(_TAKE.call([values, pa.array(items)]))
         return values[items]
 
     def _for_frame(self, name: str) -> Any:

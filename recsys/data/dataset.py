@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,12 +19,14 @@ from recsys.data.tags import Tags, term_counts
 from recsys.data.text import Descriptions, Text, joined_text, whole
 from recsys.errors import UnknownIdError
 from recsys.kernels.csr import CSR, Array
+from recsys.progress import Progress, silent
 from recsys.tables.ids import UNKNOWN, Ids, Positions, id_text
 
 Saved = Mapping[str, Any]
 """What goes into a model's folder, by name: arrays, `CSR`, Arrow tables and JSON values."""
 
 _TEXT = "text."
+_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,21 @@ class Dataset:
             return {term: self.tags.name(term) for term in self.tags.counts_of(item)}
         spelled = self.text.spellings(self.catalogue, item).items()
         return {at: text for at, (column, text) in spelled if column not in self.private_columns}
+
+    def documents(self, progress: Progress = silent) -> Iterator[tuple[str, list[str]]]:
+        """Each item with its tags, as often as it has them, for Lucene."""
+        counts, names = self.tags.counts, [str(term) for term in self.tags.terms.values.to_pylist()]
+        for start in range(0, counts.height, _BLOCK):
+            progress("Indexing", start / counts.height)
+            block = counts.block(slice(start, start + _BLOCK))
+            tokens = [
+                names[term] for term in block.indices.repeat(block.values.astype(int)).tolist()
+            ]
+            ends = block.sum_rows().cumsum().astype(int).tolist()
+            items = self.items.values[start : start + _BLOCK].to_pylist()
+            for item, first, last in zip(items, [0, *ends], ends, strict=False):
+                yield str(item), tokens[first:last]
+        progress("Indexing", 1)
 
     def to_saved(self) -> Saved:
         guests, text = self.ratings.guests, self.text.to_saved() if self.text else {}

@@ -7,7 +7,7 @@ import numpy as np
 
 from recsys import kernels, requests
 from recsys.engine import batches, explanations, ranking
-from recsys.engine.frames import item_columns, item_records
+from recsys.engine.columns import item_columns, item_records
 from recsys.engine.histories import history_of
 from recsys.engine.rules import Rules, Source, ruled
 from recsys.engine.scoring import Recommending, predictions, require_ratings

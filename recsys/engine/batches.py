@@ -10,7 +10,7 @@ from recsys import kernels
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import VISITOR, Histories
 from recsys.engine import likeness
-from recsys.engine.frames import frame, item_columns
+from recsys.engine.columns import item_columns
 from recsys.engine.rules import Rules
 from recsys.engine.scoring import Recommending, predictions, require_ratings
 from recsys.engine.selection import of_items, same_as, same_columns, schema
@@ -19,6 +19,7 @@ from recsys.kernels.csr import CSR, Array, offsets
 from recsys.methods.protocol import Method
 from recsys.requests import PredictBatch, RecommendBatch, SimilarBatch
 from recsys.store.live import Snapshot
+from recsys.tables.frames import frame
 from recsys.tables.ids import UNKNOWN, Ids, id_array
 
 _PAIRS_PER_BLOCK = 2**20

@@ -18,6 +18,7 @@ from recsys.kernels.csr import CSR, Array
 from recsys.query.rules import factors_of, limits_of
 from recsys.requests import Explain
 from recsys.store.live import Snapshot
+from recsys.tables.frames import TEXT
 
 _MOST_SHARED = 5
 _DEPTHS = (10, 100, 1000)  # how far down a list an item is looked for
@@ -46,7 +47,7 @@ def of_recommendation(
         "title": data.catalogue.take("title", rated).take(rows, allow_fill=True),
         "rating": np.append(ratings, np.full(len(labels), np.nan)),
         "contribution": np.append(parts, list(others.values())),
-        "reason": pd.array(["history"] * len(rated) + labels, dtype="str"),
+        "reason": pd.array(["history"] * len(rated) + labels, dtype=TEXT),
         "shared_tags": pd.Series(
             _shared(data, method.reads_text, item, rated) + [[] for _ in labels],
             dtype=object,
@@ -75,7 +76,7 @@ def of_similarity(request: Explain, now: Snapshot, sources: Array, item: int) ->
     shared = _distinct(chain(*_shared(data, similarity.reads_text, item, sources)))
     terms, own = sorted(parts), {*data.tags.vector(item), *data.spellings(item).values()}
     table = {
-        "term": pd.array(terms, dtype="str"),
+        "term": pd.array(terms, dtype=TEXT),
         "contribution": np.array([parts[term] for term in terms], float),
         "shared_tags": pd.Series(
             [[term] if term in own else [] if term in labelled else shared for term in terms],

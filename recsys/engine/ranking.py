@@ -9,13 +9,14 @@ import pyarrow as pa
 
 from recsys import kernels
 from recsys.data.ratings import Histories
-from recsys.engine.frames import item_columns
+from recsys.engine.columns import item_columns
 from recsys.engine.rules import Rules
 from recsys.engine.scoring import Recommending
 from recsys.engine.selection import of_users, schema
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.requests import Audience, Rank
 from recsys.store.live import Snapshot
+from recsys.tables.frames import TEXT
 from recsys.tables.ids import UNKNOWN, id_array, mixed_ids
 from recsys.tables.scale import DISLIKE
 
@@ -52,7 +53,7 @@ def with_unknown(columns: dict[str, Any], unknown: Sequence[str], integers: bool
             values = pd.array(values)
         return pd.api.extensions.take(values, rows, allow_fill=True)
 
-    items = mixed_ids(ids) if integers else pd.array(ids, dtype="str")
+    items = mixed_ids(ids) if integers else pd.array(ids, dtype=TEXT)
     return {name: items if name == "item" else padded(each) for name, each in columns.items()}
 
 

@@ -1,12 +1,13 @@
 """An evaluation's table as a picture."""
 
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
 
 from recsys.errors import InputError
 from recsys.evaluation.baselines import LABELS, POPULARITY
+from recsys.extras import from_extra
 
 _FORMATS = (".png", ".svg", ".pdf")
 _BLUE, _GREY = "#2a6fb0", "#8a8a8a"
@@ -18,8 +19,8 @@ def check_plot(path: Path) -> None:
         raise InputError(f"cannot plot to {path}: the name must end in {', '.join(_FORMATS)}")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-    if find_spec("matplotlib") is None:
-        raise InputError("a plot needs matplotlib: run pip install '.[plot]' in the checkout")
+    with from_extra("plot"):
+        import_module("matplotlib")
 
 
 def plot(table: pd.DataFrame, n: int, title: str, path: Path) -> None:

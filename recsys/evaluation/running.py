@@ -16,7 +16,7 @@ from recsys.evaluation.metrics import Answers, checked_length, mean_of, score
 from recsys.evaluation.plotting import plot
 from recsys.evaluation.splits import PERIODS, SEED, Split, make_splits
 from recsys.methods import registry
-from recsys.progress import Progress, silent
+from recsys.progress import Progress, in_notebooks, silent
 from recsys.recommender import FolderPath, Setting
 from recsys.requests import Ids, Measure, Table
 from recsys.tables.read import read_interactions
@@ -71,7 +71,7 @@ def evaluate(
     relevant_from: float | None = None,
     seed: int = SEED,
     periods: int = PERIODS,
-    progress: Progress = silent,
+    progress: Progress = in_notebooks,
     **options: Setting,
 ) -> Evaluation:
     """Compare methods on a model's tables, a folder of data, or files or DataFrames.

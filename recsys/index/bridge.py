@@ -12,12 +12,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-from recsys.errors import EngineError, ModelError, RecsysError
-from recsys.index.adapters import Adapter, JPype, PyLucene
+from recsys.errors import EngineError, ForeignIndexError, ModelError, RecsysError
+from recsys.index.adapters import Adapter, JPype, PyLucene, has_pylucene
 from recsys.index.classes import CLASSES
 
 Java = SimpleNamespace
@@ -31,7 +30,7 @@ def name() -> str:
     """The bridge that is in use or would be: "pylucene" or "jpype"."""
     if _jvm is not None:
         return _jvm.bridge
-    chosen = os.environ.get("RECSYS_BRIDGE") or ("pylucene" if find_spec("lucene") else "jpype")
+    chosen = os.environ.get("RECSYS_BRIDGE") or ("pylucene" if has_pylucene() else "jpype")
     if chosen not in _ADAPTERS:
         raise EngineError(f"RECSYS_BRIDGE is {chosen!r}; it must be pylucene or jpype")
     return chosen
@@ -177,7 +176,9 @@ def _translated(throwable: Any, failure: str) -> RecsysError:
     while (cause := throwable.getCause()) is not None:
         throwable = cause
     kind = str(throwable.getClass().getSimpleName())
-    error = EngineError if kind == "OutOfMemoryError" else ModelError
+    is_foreign = kind.startswith("IndexFormatToo") or "SPI class" in str(throwable.getMessage())
+    of_model = ForeignIndexError if is_foreign else ModelError
+    error = EngineError if kind == "OutOfMemoryError" else of_model
     return error(f"{failure}: {_one_line(throwable.getMessage())} ({kind})")
 
 

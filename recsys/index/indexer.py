@@ -3,7 +3,7 @@
 import os
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,7 @@ import numpy as np
 from recsys import limits
 from recsys.errors import InputError, ModelError
 from recsys.index import bridge, classic
-from recsys.index.reader import directory_at
+from recsys.index.reader import LuceneIndex, directory_at
 from recsys.index.terms import ITEM_ID, NORM, TAGS, term
 
 Documents = Iterable[tuple[str | int, Sequence[str]]]
@@ -43,7 +43,7 @@ class Indexer:
             closing(directory_at(java, self.path)) as directory,
             writing(java, directory) as writer,
         ):
-            _add(java, writer, documents)
+            _add(java, writer, documents, _checked_term)
 
     @contextmanager
     def _claimed(self) -> Iterator[None]:
@@ -61,6 +61,15 @@ class Indexer:
             raise ModelError(f"the index {self.path} is already being written") from None
         with lock:
             yield
+
+
+def in_memory(documents: Documents) -> LuceneIndex:
+    """Of tags that are terms already."""
+    with bridge.java("cannot index the tags") as java:
+        directory = java.ByteBuffersDirectory()
+        with writing(java, directory) as writer:
+            _add(java, writer, documents, str)
+        return LuceneIndex.in_memory(java, directory)
 
 
 @contextmanager
@@ -86,7 +95,9 @@ def _settings(java: bridge.Java, analyzer: Any) -> Any:
     return settings
 
 
-def _add(java: bridge.Java, writer: Any, documents: Documents) -> None:
+def _add(
+    java: bridge.Java, writer: Any, documents: Documents, to_term: Callable[[str], str]
+) -> None:
     """One document is filled again and again, since each call into Java costs."""
     with_vectors = java.FieldType(java.TextField.TYPE_NOT_STORED)
     with_vectors.setStoreTermVectors(True)
@@ -98,7 +109,7 @@ def _add(java: bridge.Java, writer: Any, documents: Documents) -> None:
     for field in (id_field, tags_field, norm_field):
         document.add(field)
 
-    checked_term = lru_cache(2**16)(_checked_term)
+    checked_term = lru_cache(2**16)(to_term)
     norm = lru_cache(2**12)(lambda count: float(classic.norm(count)))
     id_hashes = array("q")
     for item, tags in documents:

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from operator import is_
 from pathlib import Path
 from typing import Any
 
-from recsys.errors import EngineError
-from recsys.index import bridge, search
+from recsys.errors import EngineError, ForeignIndexError
+from recsys.index import bridge, indexer, search
 from recsys.index.reader import LuceneIndex
 
 SEARCH = "search"
@@ -18,8 +19,12 @@ Blocks = Callable[[], Iterable[search.Block]]
 
 
 class IndexOnDemand:
-    def __init__(self, path: Path | None) -> None:
-        self._path, self._turn = path, threading.Lock()
+    """An index that this Lucene cannot read, as another wrote it, is made again in memory."""
+
+    def __init__(
+        self, path: Path | None, documents: Callable[[], indexer.Documents] = list
+    ) -> None:
+        self._path, self._documents, self._turn = path, documents, threading.Lock()
         self._built: LuceneIndex | None = None
         self._live: tuple[Sequence[object], LuceneIndex] | None = None
 
@@ -32,16 +37,19 @@ class IndexOnDemand:
     def opened(self) -> LuceneIndex:
         if self._path is None:
             raise EngineError("Lucene's index is not on this machine")
-        return LuceneIndex(self._path)
+        with suppress(ForeignIndexError):
+            return LuceneIndex(self._path)
+        return indexer.in_memory(self._documents())
 
     def for_search(self, blocks: Blocks) -> LuceneIndex:
         """Made in memory from `blocks`, for a model that was saved without one."""
         with self._turn:
+            saved = self._path and self._path.with_name(SEARCH)
+            if self._built is None and saved and saved.is_dir():
+                with suppress(ForeignIndexError):
+                    self._built = LuceneIndex(saved)
             if self._built is None:
-                saved = self._path and self._path.with_name(SEARCH)
-                self._built = (
-                    LuceneIndex(saved) if saved and saved.is_dir() else search.in_memory(blocks())
-                )
+                self._built = search.in_memory(blocks())
             return self._built
 
     def of_changes(self, state: Sequence[object], blocks: Blocks, first: int) -> LuceneIndex:

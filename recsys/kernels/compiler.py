@@ -1,8 +1,11 @@
 """How kernels are compiled: free of the GIL, and cached on disk."""
 
+import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +18,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 index: Any = np.uint64
 """Numba tests a signed index for being negative at every use; an unsigned one is not tested."""
 
+SOURCES = ("kernels/*.py", "methods/hybrid/**/*.py", "tables/scale.py")
+"""Where in the package the kernels are, and the constants that they use."""
+
 _per_thread = threading.local()
 
 
@@ -23,7 +29,15 @@ def compiled(function: Function) -> Function:
     kernel = numba.njit(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written
         kernel.enable_caching()
+        kernel._cache._cache_file._source_stamp = _sources_digest()
     return cast(Function, kernel)
+
+
+@cache
+def _sources_digest() -> str:
+    """Numba looks only at a kernel's own file, and would keep old code that it took from others."""
+    files = sorted(file for pattern in SOURCES for file in Path(__file__).parents[1].glob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def inner(function: Function) -> Function:

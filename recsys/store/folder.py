@@ -155,7 +155,8 @@ class Folder:
         """Delete the versions that the manifest does not name."""
         for name in set(self._versions()) - set(self.recovered_manifest()):
             (self.path / name / RECORD).unlink(missing_ok=True)
-            shutil.rmtree(self.path / name)
+            # Windows deletes no file that a reader has mapped, so a later sweep takes the rest.
+            shutil.rmtree(self.path / name, ignore_errors=True)
 
     def roll_back(self) -> None:
         self.manifest()

@@ -1,9 +1,11 @@
 """What state a model is in."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+from recsys.errors import ForeignIndexError
 from recsys.index import LuceneIndex, bridge
 from recsys.store.live import LiveModel
 
@@ -16,7 +18,8 @@ def info(model: LiveModel, check: bool = False) -> dict[str, Any]:
         version.verify(contents=True)
         model.log.check()
         if data.tags.tagged_items:
-            with LuceneIndex(version.index) as index:
+            # Another Lucene's index cannot be looked into, and is not used.
+            with suppress(ForeignIndexError), LuceneIndex(version.index) as index:
                 index.check()
     outcome = model.folder.last_build()
     scale = data.ratings.scale

@@ -16,16 +16,17 @@ from recsys.kernels.csr import Array
 from recsys.store import files
 from recsys.store.log import decoded, encoded
 from recsys.store.version import EVENT_KEYS, Version, save_tables
+from recsys.tables.frames import TEXT
 
 _RECENT_EVENTS = 100_000
 _OF_RATINGS = {
-    "kind": "str",
-    "user": "str",
-    "item": "str",
+    "kind": TEXT,
+    "user": TEXT,
+    "item": TEXT,
     "value": "float64",
     "time": "float64",
     "received": "float64",
-    "type": "str",
+    "type": TEXT,
     "quantity": "float64",
     "key": "Int64",
 }

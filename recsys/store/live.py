@@ -48,7 +48,7 @@ class Snapshot:
         version.verify()
         (data, parts), recipe = loaded(version), version.record.recipe
         ids = IdReader({**recipe.get("config", {}), **recipe.get("options", {})})
-        model = Model(data, version.settings, parts, IndexOnDemand(version.index))
+        model = Model(data, version.settings, parts, IndexOnDemand(version.index, data.documents))
         return cls(version, model, ids, version.record.applied_through)
 
     @property

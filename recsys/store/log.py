@@ -13,6 +13,7 @@ from typing import Any
 from recsys.atomic import replacing
 from recsys.data.changes import Change
 from recsys.errors import ModelError
+from recsys.sqlite import sqlite_uri
 from recsys.store.files import FileStamp, file_stamp
 
 LOG = "changes.sqlite"
@@ -136,7 +137,7 @@ class Log:
             database.backup(copy)
 
     def _connect(self) -> sqlite3.Connection:
-        address = f"{self.path.absolute().as_uri()}?mode=rw"  # read-only where it has to be
+        address = sqlite_uri(self.path.absolute(), "rw")  # read-only where it has to be
         return sqlite3.connect(address, _PATIENCE, uri=True, check_same_thread=False)
 
     @contextmanager

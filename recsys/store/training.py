@@ -1,6 +1,5 @@
 """From a dataset to the index and arrays of a version."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,6 @@ from recsys.methods.settings import Settings
 from recsys.progress import Progress
 from recsys.query import search_fields
 from recsys.store import files
-
-_BLOCK = 4096
 
 
 def trained(path: Path, data: Dataset, settings: Settings, progress: Progress) -> Model:
@@ -52,18 +49,5 @@ def save(path: Path, model: Model, progress: Progress) -> None:
 def index_tags(path: Path, data: Dataset, settings: Settings, progress: Progress) -> Saved:
     """Write the index, and return its neighbours. With no tags there is none, and no Java."""
     if data.tags.tagged_items:
-        Indexer(path / "index").write(_documents(data, progress))
+        Indexer(path / "index").write(data.documents(progress))
     return more_like_this.train(data, settings, IndexOnDemand(path / "index"), progress)
-
-
-def _documents(data: Dataset, progress: Progress) -> Iterator[tuple[str, list[str]]]:
-    counts, names = data.tags.counts, [str(term) for term in data.tags.terms.values.to_pylist()]
-    for start in range(0, counts.height, _BLOCK):
-        progress("Indexing", start / counts.height)
-        block = counts.block(slice(start, start + _BLOCK))
-        tokens = [names[term] for term in block.indices.repeat(block.values.astype(int)).tolist()]
-        ends = block.sum_rows().cumsum().astype(int).tolist()
-        items = data.items.values[start : start + _BLOCK].to_pylist()
-        for item, first, last in zip(items, [0, *ends], ends, strict=False):
-            yield str(item), tokens[first:last]
-    progress("Indexing", 1)

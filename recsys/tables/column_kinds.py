@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.tables.cells import CURRENCY, Floats, matches, numbers, texts
+from recsys.tables.frames import TEXT
 from recsys.tables.schema import ColumnKind, kind_of
 from recsys.tables.sheet import Mask, Sheet, as_mask, is_list, is_text, shown
 from recsys.tables.times import is_date, seconds
@@ -54,7 +55,7 @@ def typed_column(
 
 
 def text_column(cells: pa.ChunkedArray) -> Any:
-    return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), dtype="str")
+    return pd.array(pc.if_else(pc.equal(cells, ""), None, cells), dtype=TEXT)
 
 
 def with_gaps(cells: pa.ChunkedArray | pa.Array) -> Any:

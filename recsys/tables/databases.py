@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 
 from recsys.errors import EngineError, InputError
 from recsys.extras import from_extra
+from recsys.sqlite import sqlite_uri
 from recsys.tables.cells import plain_decimals
 from recsys.tables.sheet import Grid
 from recsys.tables.typed import column, read_arrow
@@ -93,7 +94,7 @@ def _postgresql(address: str, query: str, source: str) -> Grid:
 
 def _sqlite(address: str, query: str, source: str) -> Grid:
     """Its columns have no one type, which Arrow's drivers would ask of them."""
-    uri = f"{Path(address.removeprefix('/')).absolute().as_uri()}?mode=ro"
+    uri = sqlite_uri(Path(address.removeprefix("/")).absolute(), "ro")
     with closing(sqlite3.connect(uri, uri=True)) as connection:
         cursor = connection.execute(query)
         names, rows = [each[0] for each in cursor.description], cursor.fetchall()

@@ -13,6 +13,7 @@ from recsys import limits
 from recsys.errors import InputError
 from recsys.tables.cells import distinct, matches, plain_decimals
 from recsys.tables.chunks import converted
+from recsys.tables.frames import TEXT
 from recsys.tables.ids import id_array
 from recsys.tables.sheet import Mask, Sheet, as_mask, is_text, shown
 
@@ -134,7 +135,7 @@ def id_column(
         return pd.array(id_column(values, present)).take(places, allow_fill=True)
     if not pa.types.is_dictionary(values.type):
         known = id_array(values)
-        return pd.array(known, dtype="str") if is_text(known) else np.array(known)
+        return pd.array(known, dtype=TEXT) if is_text(known) else np.array(known)
     # Only the rows that are kept decide whether all ids are integers.
     encoded = values.chunk(0)
     used = _used(codes := encoded.indices.to_numpy(), len(encoded.dictionary))

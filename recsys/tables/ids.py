@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from recsys import limits
 from recsys.errors import InputError
+from recsys.tables.frames import TEXT
 
 Id = int | str
 Positions = NDArray[np.int32]
@@ -213,7 +214,7 @@ class Ids:
     def _column(self) -> Any:
         if pa.types.is_integer(self.values.type):
             return self.values.to_numpy()
-        return pd.array(self.values, dtype="str")
+        return pd.array(self.values, dtype=TEXT)
 
 
 def _distinct(column: Iterable[Any]) -> Iterable[Any]:

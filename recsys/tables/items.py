@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from recsys.errors import InputError
 from recsys.tables.cells import texts
 from recsys.tables.column_kinds import text_column, typed_column, with_gaps
+from recsys.tables.frames import TEXT
 from recsys.tables.id_columns import id_column, ids
 from recsys.tables.model import FileSummary
 from recsys.tables.schema import ColumnKind, find_column, plain
@@ -58,7 +59,7 @@ def items_table(
             columns["year"] = with_gaps(pc.struct_field(years, "year").cast(pa.int64()))
 
     parts = [
-        (pd.Series(pd.array(tags, dtype="str"))[kept[rows]], rows[kept[rows]])
+        (pd.Series(pd.array(tags, dtype=TEXT))[kept[rows]], rows[kept[rows]])
         for tags, rows in tagged
     ]
     tags = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,6 +60,9 @@ class Summary:
     """The columns that describe the items, each read as `words` or as whole `values`."""
     unused_files: list[str] = field(default_factory=list)
     """The data files of the folder that were not read."""
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text("\n".join(self.lines()))
 
     def lines(self) -> list[str]:
         lines = [_describe(table, file) for table, file in self.files.items()]

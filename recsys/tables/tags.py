@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from recsys import limits
 from recsys.errors import InputError
 from recsys.tables.cells import Floats, distinct, matches, numbers, texts
+from recsys.tables.frames import TEXT
 from recsys.tables.id_columns import id_column, ids
 from recsys.tables.schema import plain
 from recsys.tables.sheet import Sheet, as_mask, is_list, is_text, shown
@@ -62,7 +63,7 @@ def tags_table(sheet: Sheet) -> pd.DataFrame:
             ~np.isfinite(weights), "the weight {} is not a number", sheet["count"], "count"
         )
     tags, rows = tag_rows(sheet, sheet.name("tag"), sheet["tag"], weights)
-    columns = {"item": id_column(items, rows), "tag": pd.array(tags, dtype="str")}
+    columns = {"item": id_column(items, rows), "tag": pd.array(tags, dtype=TEXT)}
     if users is not None:
         columns["user"] = id_column(users, rows)
     return pd.DataFrame(columns)

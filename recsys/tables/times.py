@@ -11,6 +11,7 @@ import pyarrow as pa
 from recsys.errors import InputError
 from recsys.tables.cells import Floats, distinct, numbers
 from recsys.tables.chunks import converted
+from recsys.tables.frames import TEXT
 from recsys.tables.sheet import Sheet, is_text, shown
 
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b,?(.*)")
@@ -116,7 +117,7 @@ def _year_first(sheet: Sheet, spelled: list[str], rows: np.ndarray) -> list[str]
 
 def _from_dates(spelled: list[str]) -> Floats:
     # pandas would also take "now", "May" or "12:30" and fill in the rest.
-    dates = pd.Series([text if _WHOLE_DATE.match(text) else None for text in spelled], dtype="str")
+    dates = pd.Series([text if _WHOLE_DATE.match(text) else None for text in spelled], dtype=TEXT)
     stamps = pd.to_datetime(dates, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     # It would also swap the parts of 2024-13-01 until they fit.
     rest = stamps.isna() & dates.notna() & ~dates.str.match(r"\d{4}\D(1[3-9]|[2-9]\d)")

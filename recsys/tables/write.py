@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from recsys.errors import InputError
 from recsys.tables.formulas import guarded
+from recsys.tables.frames import TEXT
 
 Format = Literal["table", "csv", "json"]
 
@@ -129,7 +130,7 @@ def _arrow(column: pd.Series, lists: bool = False) -> pa.Array:
     try:
         values = pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError):
-        values = pa.array(column.astype("str"))
+        values = pa.array(column.astype(TEXT))
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
     if pa.types.is_dictionary(values.type):

@@ -28,7 +28,9 @@ class Access(NamedTuple):
         if self.hosts is None:
             return True
         host = _host(dict(scope["headers"]).get(b"host", b""))
-        return is_loopback(host) or host in self.hosts
+        # Probes call a pod by its own address, which no other site's name can be rebound to.
+        own, _ = scope.get("server") or ("", 0)
+        return is_loopback(host) or host in self.hosts or (host == own and _is_address(own))
 
     def may_read(self, scope: Scope) -> bool:
         """Loopback is no exception, since a proxy or a tunnel can pass for it."""
@@ -57,6 +59,10 @@ def is_loopback(host: str) -> bool:
         return ip_address(host.removeprefix("::ffff:")).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _is_address(host: str) -> bool:
+    return bool(re.fullmatch(r"[\d.]+|[\da-f]*:[\da-f:.]+", host))
 
 
 @lru_cache(maxsize=64)

@@ -51,6 +51,8 @@ def run(
         partial(_warm_app, source, from_solr, options),
         factory=True,
         workers=workers,
+        # Windows' default loop cannot take over a socket from another process.
+        loop="asyncio:SelectorEventLoop" if os.name == "nt" else "auto",
         http=Connection,
         lifespan="off",
         ws="none",

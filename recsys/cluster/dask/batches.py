@@ -14,6 +14,7 @@ import pandas as pd
 from recsys.cluster.dask.workers import Result, connected, on_workers
 from recsys.engine.batches import Batch
 from recsys.errors import InputError
+from recsys.tables.frames import TEXT
 
 _PART = re.compile(r"part-\d{8}\.parquet")
 
@@ -43,7 +44,7 @@ class DaskBatch(Batch):
 
 def _encoded(work: Callable[[slice], pd.DataFrame], mixed: Sequence[str], rows: slice) -> bytes:
     """A column of Parquet has one type."""
-    return work(rows).astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
+    return work(rows).astype(dict.fromkeys(mixed, TEXT)).to_parquet(index=False)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from recsys import kernels
 from recsys.cluster.solr import fields
 from recsys.cluster.solr.collection import Document
 from recsys.cluster.solr.filters import number
-from recsys.engine.frames import item_records
+from recsys.engine.columns import item_records
 from recsys.index.search import BOOST
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid.method import Hybrid

@@ -41,6 +41,7 @@ from recsys.requests import (
     verb_name,
 )
 from recsys.store.health import ages
+from recsys.tables.frames import TEXT
 from recsys.tables.ids import Id, Ids, id_text
 from recsys.verbs import Verbs
 
@@ -249,7 +250,7 @@ def _answer(
     columns = {
         "item": items.take(np.arange(len(items))),
         "score": np.array([document["value"] for document in documents], np.float64),
-        "title": pd.array([document.get("title") for document in documents], dtype="str"),
+        "title": pd.array([document.get("title") for document in documents], dtype=TEXT),
     }
     if wanted := collection.schema.fields(request.fields):
         records = [record(collection, document) for document in documents]

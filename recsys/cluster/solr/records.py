@@ -11,6 +11,7 @@ from recsys.cluster.solr.collection import Collection, Document
 from recsys.data.catalogue import unwrapped
 from recsys.errors import MissingDataError
 from recsys.query.columns import TAGS
+from recsys.tables.frames import TEXT
 
 
 def record(collection: Collection, document: Document) -> dict[str, Any]:
@@ -29,4 +30,5 @@ def column_of(collection: Collection, records: Sequence[dict[str, Any]], column:
     if column == TAGS:
         return np.fromiter((each["tags"] for each in records), object, len(records))
     dtype = (collection.manifest.dtypes or {}).get(column)
-    return unwrapped(pd.Series([each[column] for each in records], dtype=dtype))
+    values = [each[column] for each in records]
+    return unwrapped(pd.Series(values, dtype=TEXT if str(dtype).startswith("str") else dtype))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from recsys.store.takeover.exports import Exports, Pairs
+from recsys.tables.frames import TEXT
 from recsys.tables.model import Tables
 from recsys.tables.ratings import event_weights
 
@@ -56,7 +57,7 @@ def _table(tables: Tables) -> pd.DataFrame:
 def _rows(tables: Tables, pairs: Pairs, weights: Mapping[str, float]) -> pd.DataFrame:
     rows = pairs.rows_of(_table(tables))
     values = event_weights(rows, weights)
-    rows = rows.reindex(columns=["pair", "type", "timestamp"]).astype({"type": "str"})
+    rows = rows.reindex(columns=["pair", "type", "timestamp"]).astype({"type": TEXT})
     return rows.assign(is_return=values < 0, size=np.abs(values))
 
 

@@ -9,11 +9,12 @@ from recsys.data.changes import Change
 from recsys.errors import UnknownIdError
 from recsys.store.updates.draft import Draft
 from recsys.store.updates.ratings import held_times
+from recsys.tables.frames import TEXT
 from recsys.tables.ids import id_text
 
 
 def ratings(draft: Draft, source: Any) -> Iterator[Change]:
-    data, table = draft.data, draft.snapshot.ids.pairs(source).astype("str")
+    data, table = draft.data, draft.snapshot.ids.pairs(source).astype(TEXT)
     times = np.fmax(held_times(draft, table)[0], draft.now)  # whatever the export's clock says
     for user, item, at in zip(table["user"], table["item"], times.tolist(), strict=True):
         if not draft.missing_ok:

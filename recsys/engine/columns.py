@@ -1,32 +1,14 @@
-"""Answers as DataFrames."""
+"""The columns of a list, and an item's record."""
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks  # pyproject.toml caps pandas for it
 
 from recsys.data.dataset import Dataset
 from recsys.kernels.csr import CSR, Array
 from recsys.query.columns import TAGS
-
-
-def frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """Of arrays that nobody else holds. The usual constructor would take longer than the answer."""
-    blocks = [
-        (values[None] if isinstance(values, np.ndarray) else values, np.array([at]))
-        for at, values in enumerate(columns.values())
-    ]
-    rows = pd.RangeIndex.from_range(range(blocks[0][0].shape[-1]))
-    return create_dataframe_from_blocks(blocks, index=rows, columns=_names(*columns).view())
-
-
-@lru_cache(256)
-def _names(*names: str) -> pd.Index:
-    return pd.Index(names)
 
 
 def item_columns(
