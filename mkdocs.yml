@@ -28,6 +28,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
+  - platforms.md
   - Using it: [asking.md, files.md, sources.md, text.md, similar.md, shop.md, rules.md, queries.md]
   - Running it: [changes.md, rebuilding.md, http.md, docker.md, solr.md, dask.md]
   - Methods: [hybrid.md, original.md, lucene.md, own-methods.md]

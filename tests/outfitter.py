@@ -24,7 +24,9 @@ ITEMS = pd.DataFrame(
         "size": _random.integers(1, 4, COUNT),
         "price": _random.uniform(1, 99, COUNT).round(2),
         "on_sale": _random.random(COUNT) < 0.15,
-        "added": pd.Series(pd.date_range("2024-01-01", periods=COUNT)).mask(_at % 30 == 0),
+        "added": pd.Series(pd.date_range("2024-01-01", periods=COUNT, unit="us")).mask(
+            _at % 30 == 0
+        ),
         "stock": pd.Series(_at % 5, dtype="Int64").mask(_at % 11 == 0),
     }
 )

@@ -21,7 +21,11 @@ def words(output):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.exists() and BLOCK.search(page.read_text())],
+    [
+        pytest.param(page, marks=() if page.stem in ("README", "tutorial") else pytest.mark.slow)
+        for page in PAGES
+        if BLOCK.search(page.read_text())
+    ],
     ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch, cli):

@@ -4,12 +4,14 @@ import hashlib
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -63,6 +65,25 @@ def test_a_jar_with_another_sum_stops_the_build(mirror, tmp_path):
     assert not (tmp_path / "jars" / name).exists()
 
 
+@pytest.mark.parametrize("kind", ["a folder", "an empty folder", "unreachable"])
+def test_a_mirror_may_be_a_folder_and_one_that_fails_is_named(mirror, tmp_path, kind):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        url = {"a folder": (tmp_path / "site").as_uri(), "unreachable": url}.get(
+            kind, tmp_path.as_uri()
+        )
+        (tmp_path / ".m2/settings.xml").write_text(SETTINGS.format(url=url))
+        if kind == "a folder":
+            hatch_build.fetch_jars(tmp_path / "jars")
+            assert {jar.name for jar in (tmp_path / "jars").glob("*.jar")} == mirror.keys()
+        else:
+            with pytest.raises(
+                SystemExit, match=r"cannot get lucene-.* the mirror .*settings\.xml"
+            ):
+                hatch_build.fetch_jars(tmp_path / "jars")
+
+
 def call(*command, cwd):
     own = ("PYTHONPATH", "RECSYS_", "JAVA_HOME", "GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
@@ -105,25 +126,47 @@ def git_url(repository):
     return f"git+{repository.as_uri()}"
 
 
+def installs():
+    """Two ways or, for each of the Pythons that RECSYS_TEST_PYTHONS names, all four."""
+    if pythons := os.environ.get("RECSYS_TEST_PYTHONS", "").split():
+        return list(product([built_wheel, git_url], ["lowest", "newest"], pythons))
+    return [(built_wheel, "lowest", sys.executable), (git_url, "newest", sys.executable)]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("source", [built_wheel, git_url])
-def test_the_demo_runs_once_installed(repository, tmp_path, source):
+@pytest.mark.parametrize(("source", "pins", "python"), installs())
+def test_the_demo_runs_once_installed(repository, tmp_path, source, pins, python):
     elsewhere = tmp_path / "films été"
     elsewhere.mkdir()
-    call(sys.executable, "-m", "venv", "venv", cwd=elsewhere)
+    call(python, "-m", "venv", "venv", cwd=elsewhere)
     programs = elsewhere / "venv/bin"
-    call(
-        programs / "python",
-        "-m",
-        "pip",
-        "install",
-        "--no-compile",
-        source(repository),
-        cwd=elsewhere,
-    )
+    if pins == "lowest":  # pip then leaves these as they are
+        call(ROOT / "scripts/install_lowest", programs / "python", cwd=elsewhere)
+    pip = [programs / "python", "-m", "pip"]
+    call(*pip, "install", "--no-compile", source(repository), cwd=elsewhere)
     shutil.rmtree(repository)
 
     demo = call(programs / "recsys", "demo", cwd=elsewhere)
     assert "Memento" in demo.stdout
     assert not FROM_JAVA.search(demo.stdout + demo.stderr)
     shutil.rmtree(elsewhere)  # Half a gigabyte, which pytest would keep.
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "platform",
+    [
+        "aarch64-manylinux_2_28",
+        "aarch64-apple-darwin",
+        "x86_64-apple-darwin",
+        "x86_64-pc-windows-msvc",
+    ],
+)
+def test_the_newest_versions_that_we_allow_have_wheels(platform, tmp_path, monkeypatch):
+    """pip takes the newest, even where it would have to compile that."""
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")
+    resolve = [sys.executable, "-m", "uv", "pip", "compile", "--system-certs"]
+    resolve += ["--python-platform", platform, "--python-version", "3.12"]
+    extras = [f"--extra={name}" for name in ("serve", "solr", "plot", "dask", "databases")]
+    call(*resolve, ROOT / "pyproject.toml", *extras, "-o", "pins.txt", cwd=tmp_path)
+    assert "numba==" in call(*resolve, "pins.txt", "--only-binary", ":all:", cwd=tmp_path).stdout

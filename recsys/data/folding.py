@@ -11,6 +11,7 @@ from recsys.data.changes import Change, overlay
 from recsys.data.dataset import Dataset
 from recsys.data.tags import Tags
 from recsys.kernels.csr import CSR, Array
+from recsys.tables.frames import stacked
 from recsys.tables.ids import Ids
 from recsys.tables.model import Tables
 from recsys.tables.options import ReadOptions
@@ -78,7 +79,7 @@ def _followed_by(exported: pd.DataFrame | None, live: pd.DataFrame, value: str) 
     else:
         exported = coded(exported)
         standing = exported[~pairs(exported).isin(pairs(live[live["kind"] != "event"]))]
-        rows = pd.concat([standing, rows.reindex(columns=exported.columns)], ignore_index=True)
+        rows = stacked([standing, rows.reindex(columns=exported.columns)])
     return rows.assign(user=_column(users, rows["user"]), item=_column(items, rows["item"]))
 
 

@@ -16,7 +16,7 @@ from recsys.kernels.csr import Array
 from recsys.store import files
 from recsys.store.log import decoded, encoded
 from recsys.store.version import EVENT_KEYS, Version, save_tables
-from recsys.tables.frames import TEXT
+from recsys.tables.frames import TEXT, stacked
 
 _RECENT_EVENTS = 100_000
 _OF_RATINGS = {
@@ -82,7 +82,7 @@ class Ledger:
                 if c.kind in OF_RATINGS and at > left_at.get(c.user, -1)
             ]
         )
-        ratings = pd.concat([self.ratings[~self.ratings["user"].isin(left_at)], new])
+        ratings = stacked([self.ratings[~self.ratings["user"].isin(left_at)], new])
         ratings = ratings[ratings["key"].isna() | ~ratings["key"].duplicated()]
         return replace(
             self,

@@ -1,5 +1,7 @@
 """DataFrames that are alike in pandas 3, and in the 2.2 of notebooks and data platforms."""
 
+import warnings
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -43,3 +45,9 @@ def frame(columns: dict[str, Any]) -> pd.DataFrame:
 @lru_cache(256)
 def _names(*names: str) -> pd.Index:
     return pd.Index(names)
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """pandas 2 warns that it passes over empty columns in choosing a type, which does no harm."""
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return pd.concat(tables, ignore_index=True)

@@ -19,7 +19,7 @@ from recsys.tables.chunks import converted, in_threads, shares
 from recsys.tables.id_columns import IdCells, id_column, ids
 from recsys.tables.model import FileSummary, Tables
 from recsys.tables.scale import DISLIKE, is_pile_below_scale, plausible_range, usual_range
-from recsys.tables.sheet import Mask, Sheet, as_mask, is_blank, is_text, shown
+from recsys.tables.sheet import Mask, Sheet, as_mask, is_blank, shown
 from recsys.tables.times import seconds
 
 _CATEGORIES_FROM_ROWS = 1_000_000
@@ -161,8 +161,9 @@ def _leave_out_unrated(sheet: Sheet) -> None:
 
 
 def _ratings(sheet: Sheet) -> Floats:
-    if is_text(sheet["rating"]) and matches(sheet["rating"][:1000], f"{_YES}|{_NO}|^$").all():
-        yes, no = (matches(sheet["rating"], each) for each in (_YES, _NO))
+    first = texts(sheet["rating"][:1000])
+    if 2 * matches(first, f"{_YES}|{_NO}").sum() > matches(first, ".").sum():
+        yes, no = (matches(texts(sheet["rating"]), each) for each in (_YES, _NO))
         sheet["rating"] = pa.chunked_array([pa.array(yes, mask=~yes & ~no)])
     ratings = _finite(sheet, "rating")
     huge = (ratings > limits.RATING_SIZE) | (ratings < -limits.RATING_SIZE)

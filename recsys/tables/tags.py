@@ -90,7 +90,7 @@ def _objects(
     ):
         return None
     found, bad = [], np.zeros(len(cells), bool)
-    for row, cell in enumerate(cells.to_pylist(maps_as_pydicts="lossy")):
+    for row, cell in enumerate(cells.to_pylist()):
         try:
             found += [(str(tag).strip(), row, float(weight)) for tag, weight in _weighted(cell)]
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
@@ -110,6 +110,8 @@ def _weighted(cell: Any) -> list[tuple[Any, Any]]:
             cell = json.loads(cell)
         except ValueError:
             cell = ast.literal_eval(cell.strip())
+    if isinstance(cell, tuple):  # an entry of a map
+        return [cell]
     if isinstance(cell, list):
         return [pair for each in cell for pair in _weighted(each)]
     if not isinstance(cell, dict):

@@ -120,9 +120,9 @@ def _from_dates(spelled: list[str]) -> Floats:
     dates = pd.Series([text if _WHOLE_DATE.match(text) else None for text in spelled], dtype=TEXT)
     stamps = pd.to_datetime(dates, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     # It would also swap the parts of 2024-13-01 until they fit.
-    rest = stamps.isna() & dates.notna() & ~dates.str.match(r"\d{4}\D(1[3-9]|[2-9]\d)")
+    rest = stamps.isna() & dates.notna() & ~dates.str.match(r"\d{4}\D(1[3-9]|[2-9]\d)", na=False)
     if rest.any():
         with warnings.catch_warnings(action="ignore"):
             others = pd.to_datetime(dates[rest], format="mixed", utc=True, errors="coerce")
-        stamps[rest] = others.dt.as_unit("us")
+        stamps = stamps.fillna(others.dt.as_unit("us"))
     return _from_stamps(pa.chunked_array([pa.array(stamps)]))

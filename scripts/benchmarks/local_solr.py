@@ -19,9 +19,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import httpx
 
@@ -33,6 +34,7 @@ class LocalSolr:
     """ZooKeeper runs on its own, so that any node can be killed.
 
     `login` is (user, password). `brief` suits tests: Java compiles less, so it warms up sooner.
+    `network` is this process's address and a host for each node, from tests/cluster/hosts.py.
     """
 
     def __init__(
@@ -42,7 +44,10 @@ class LocalSolr:
         heap: str = "512m",
         login: tuple[str, str] | None = None,
         brief: bool = False,
+        network: tuple[str, Sequence[Any]] | None = None,
     ) -> None:
+        self._own, self._hosts = network or (HOST, [None] * nodes)
+        self._addresses = [host.address if host else HOST for host in self._hosts]
         self._script = (Path(prefix) / "bin" / "solr").resolve(strict=True)
         own_java = Path(prefix).resolve() / "lib" / "jvm" / "bin" / "java"
         self._java = own_java if own_java.exists() else Path(shutil.which("java") or "java")
@@ -50,7 +55,9 @@ class LocalSolr:
         self._java_options = "-XX:TieredStopAtLevel=1" if brief else ""
         zookeeper, *self.ports = _free_ports(1 + nodes)
         self._zookeeper_port = zookeeper
-        self.nodes = [f"http://{HOST}:{port}/solr" for port in self.ports]
+        self.nodes = [
+            f"http://{at}:{port}/solr" for at, port in zip(self._addresses, self.ports, strict=True)
+        ]
         self.processes: dict[int, subprocess.Popen[bytes]] = {}
 
     def url(self, alias: str) -> str:
@@ -82,16 +89,18 @@ class LocalSolr:
                 "SOLR_LOG_LEVEL": "WARN",
                 "SOLR_REQUESTLOG_ENABLED": "false",
                 "SOLR_HEAP": self._heap,
-                "SOLR_HOST_BIND": HOST,
-                "SOLR_HOST_ADVERTISE": HOST,
+                "SOLR_HOST_BIND": self._addresses[node],
+                "SOLR_HOST_ADVERTISE": self._addresses[node],
                 "SOLR_PORT_LISTEN": self.ports[node],
                 "SOLR_ULIMIT_CHECKS": "false",
                 "SOLR_OPTS": f"-DzkClientTimeout=10000 {self._java_options}",
                 "STOP_PORT": -1,
                 "GC_TUNE": "-XX:+UseSerialGC",
-                "ZK_HOST": f"{HOST}:{self._zookeeper_port}",
+                "ZK_HOST": f"{self._own}:{self._zookeeper_port}",
             }
             command = [self._script, "start", "-f", "--force"]
+            if host := self._hosts[node]:
+                command = host.command(*command)
             self.processes[node] = self._run(f"node{node}", command, settings)
         for node in nodes:
             self._wait_for(node)
@@ -118,20 +127,20 @@ class LocalSolr:
         java += ["-cp", os.pathsep.join(map(str, jars))]
         config = self.folder / "zoo.cfg"
         config.write_text(
-            f"dataDir={self.folder / 'zookeeper'}\nclientPortAddress={HOST}\n"
+            f"dataDir={self.folder / 'zookeeper'}\nclientPortAddress={self._own}\n"
             f"clientPort={self._zookeeper_port}\ntickTime=1000\nadmin.enableServer=false\n"
         )
         self._run("zookeeper", [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", config])
         self._wait_for_zookeeper()
         if self.login:
             client = [*java, "org.apache.zookeeper.ZooKeeperMain"]
-            client += ["-server", f"{HOST}:{self._zookeeper_port}", "-waitforconnection"]
+            client += ["-server", f"{self._own}:{self._zookeeper_port}", "-waitforconnection"]
             client += ["create", "/security.json", _security(*self.login)]
             subprocess.run(client, check=True, capture_output=True, timeout=START_SECONDS)
 
     def _wait_for_zookeeper(self) -> None:
         """Its port opens before it serves, and a client that comes in between can hang."""
-        deadline, address = time.monotonic() + START_SECONDS, (HOST, self._zookeeper_port)
+        deadline, address = time.monotonic() + START_SECONDS, (self._own, self._zookeeper_port)
         while time.monotonic() < deadline:
             with suppress(OSError), socket.create_connection(address, timeout=1) as connection:
                 connection.sendall(b"srvr")

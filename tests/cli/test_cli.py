@@ -7,6 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from recsys.datasets import sample_folder
+from tests.frames import with_text
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ def test_same_answers(films, cli, arguments, ask):
     expected = ask(films)
     as_json = pd.DataFrame(json.loads(cli(verb, films.path, *rest, "--format=json").out))
     for table in (cli(verb, films.path, *rest, "--format=csv").table, as_json):
-        assert_frame_equal(table[expected.columns], expected, check_exact=True)
+        assert_frame_equal(with_text(table[expected.columns]), expected, check_exact=True)
 
 
 def test_batches_from_files(films, cli, tmp_path, monkeypatch):
@@ -94,7 +95,7 @@ def test_update_and_info(own_films, cli, tmp_path):
         ("recommend MODEL 1 --method best", "unknown method: 'best'"),
         ("recommend MODEL 1 --method mlt --measure cosine", "takes no measure"),
         ("recommend MODEL --history 4=lots", "not a rating"),
-        ("recommend MODEL 1 -n many", "integer"),
+        ("recommend MODEL 1 -n many", "not a valid int"),
         ("recommend MODEL 1 -o nowhere/out.csv", "does not exist"),
         ("predict MODEL 1", "name a USER and an ITEM"),
         ("predict MODEL --pairs absent.csv", "absent.csv"),

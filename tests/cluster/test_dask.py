@@ -203,5 +203,5 @@ def test_a_missing_extra_is_named(local, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("recsys.cluster.dask")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(EngineError, match=r"\.\[dask\]"):
+    with pytest.raises(EngineError, match=r'pip install "dask\[distributed\]'):
         local.recommend_batch(scheduler="127.0.0.1:1")

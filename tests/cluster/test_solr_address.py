@@ -55,7 +55,7 @@ def test_a_missing_extra_is_named(monkeypatch):
     for name in [name for name in sys.modules if name.startswith("recsys.cluster.solr")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "httpx", None)
-    with pytest.raises(EngineError, match=r"\.\[solr\]"):
+    with pytest.raises(EngineError, match='pip install "httpx>='):
         Recommender.connect("http://127.0.0.1:1")
 
 

@@ -52,7 +52,7 @@ def test_live_changes_count_at_once(shop):
 
 
 def test_old_likes_fade_by_default(built):
-    last = ORDERS.assign(who=ORDERS["user"].astype("str").fillna(ORDERS["order_id"]))
+    last = ORDERS.assign(who=ORDERS["user"].map(str, na_action="ignore").fillna(ORDERS["order_id"]))
     last = last.groupby(["item", "who"])["time"].max()
     end = last.max()
     period = end - last.quantile(0.8, interpolation="lower")  # as there are few rows

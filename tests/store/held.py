@@ -3,12 +3,14 @@
 import os
 import time
 
+from recsys.evaluation.splits import same_pairs
+
 
 def ratings_of(rec):
     """The rated items, which a model lists at their own ratings or weights."""
     lists = rec.recommend_batch(n=1000, method="slope-one", include_rated=True).to_frame()
     unrated = rec.recommend_batch(n=1000, method="slope-one").to_frame()
-    rated = lists.merge(unrated[["user", "item"]], how="left_anti")
+    rated = lists[~same_pairs(lists, unrated)]
     return {
         (str(user), str(item)): score
         for user, item, score in rated[["user", "item", "score"]].itertuples(index=False)

@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from recsys.errors import InputError
 from recsys.tables.options import ReadOptions
 from recsys.tables.read import read_tables
+from tests.frames import with_text
 from tests.tables.reading import read_items, read_tags
 
 
@@ -85,7 +86,7 @@ def test_columns_get_their_types(save):
         "note": ["NA", "5", "x"],
         "year": pd.array([1995, None, 2009]),
     }
-    assert_frame_equal(items, pd.DataFrame(expected))
+    assert_frame_equal(items, with_text(pd.DataFrame(expected)))
     assert_frame_equal(read_items(items), items)
 
 

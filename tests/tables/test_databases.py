@@ -13,6 +13,7 @@ import pytest
 from adbc_driver_postgresql import dbapi
 
 from recsys import Recommender
+from recsys.datasets import sample_folder
 from recsys.errors import InputError
 from scripts.benchmarks.local_postgres import PASSWORD, local_postgres, programs
 from tests.conftest import skip_or_fail_in_ci
@@ -122,6 +123,18 @@ def test_a_service_follows_its_database_and_outlasts_a_failure(url, tmp_path):
         assert service.http.get("/items/1/similar").json()["results"][0]["title"] == "Blue mug"
     assert re.search('"orders" does not exist', service.log)
     assert not holds_password(service.log)
+
+
+def test_the_composed_database_gives_the_sample_shops_model(server, tmp_path):
+    data = sample_folder().parent
+    tables = (data / "database/tables.sql").read_text().replace("'/shop/", f"'{data}/shop/")
+    psql = [programs() / "psql", server, "--set=ON_ERROR_STOP=1", "--quiet"]
+    subprocess.run(psql, input=f"drop table if exists products;\n{tables}", text=True, check=True)
+    composed = Recommender.build(tmp_path / "composed", data / "database", ratings=server)
+    execute(server, "drop table order_lines")
+    from_files = Recommender.build(tmp_path / "files", data / "shop")
+    lists = (rec.recommend("C0007", fields=["price", "in_stock"]) for rec in (composed, from_files))
+    pd.testing.assert_frame_equal(*lists)
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "duckdb"])

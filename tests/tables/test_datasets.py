@@ -15,6 +15,7 @@ from recsys.errors import InputError
 from recsys.tables.options import ReadOptions
 from recsys.tables.read import read_tables
 from recsys.tables.sources import find_sources
+from tests.frames import with_text
 from tests.tables.reading import read_tags
 
 ROOT = Path(__file__).parents[2]
@@ -92,7 +93,9 @@ def test_bookmarks_are_events(shared_path):
     folder = shared_path("data/citeulike-a")
     tables = read_tables(**find_sources(folder))
     assert_frame_equal(tables.ratings, pd.read_csv(folder / "ratings.csv").assign(weight=1.0))
-    assert_frame_equal(tables.tags, pd.read_csv(folder / "tags.csv", keep_default_na=False))
+    assert_frame_equal(
+        tables.tags, with_text(pd.read_csv(folder / "tags.csv", keep_default_na=False))
+    )
 
 
 def test_every_sample_film_has_tags_and_ratings():

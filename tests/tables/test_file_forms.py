@@ -14,6 +14,7 @@ from recsys.errors import InputError
 from recsys.tables.options import ReadOptions
 from recsys.tables.read import read_ids, read_tables
 from recsys.tables.sources import find_sources
+from tests.frames import with_text
 from tests.tables.reading import read_items, read_ratings, read_tags
 
 HEADER = "user,item,rating,timestamp\n"
@@ -26,7 +27,7 @@ EXPECTED = pd.DataFrame(
         "rating": [4.5, 3.0, 0.5],
         "timestamp": [1706659200.0, 1706745600.0, 1707868800.0],
     }
-)
+).pipe(with_text)
 
 
 def with_times(*times):
@@ -121,7 +122,7 @@ def test_later_changes_to_a_dataframe_do_not_reach_its_table():
 def test_files_large_enough_for_threads(save, form):
     text = FORMS[form].replace("é", "e") + ("\n" + " " * 1000) * 17_000
     table = read_ratings(save(text))
-    assert_frame_equal(table, EXPECTED.assign(item=["007", "e8", "007"]))
+    assert_frame_equal(table, with_text(EXPECTED.assign(item=["007", "e8", "007"])))
 
 
 @pytest.mark.slow

@@ -107,4 +107,7 @@ def test_our_readers_get_ids_back(tmp_path_factory, pairs, format):
     path = tmp_path_factory.getbasetemp() / f"ids.{format}"
     for columns in (["user", "item"], ["item"]):
         path.write_bytes(written([frame[columns]], format).encode())
-        assert read_ids(path, columns).astype(str).equals(frame[columns])
+        assert (
+            read_ids(path, columns).map(str).to_numpy().tolist()
+            == frame[columns].to_numpy().tolist()
+        )

@@ -32,7 +32,9 @@ def test_mistakes_get_one_line(cli, films, tmp_path):
 
 def test_a_missing_extra_is_named(cli, films, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "[serve]" in cli("serve", films.path).err
+    monkeypatch.delitem(sys.modules, "recsys.web.server", raising=False)
+    monkeypatch.delattr("recsys.web.server", raising=False)
+    assert 'pip install "prometheus-client' in cli("serve", films.path).err
 
 
 @slow

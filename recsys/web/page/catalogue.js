@@ -15,7 +15,12 @@ const ROLES = {
 };
 const WORDS = {
   ratings: { invite: "Rate a few", chose: "rated" },
-  purchases: { invite: "Mark a few as bought", chose: "bought", act: "I bought this", done: "Bought" },
+  purchases: {
+    invite: "Mark a few as bought",
+    chose: "bought",
+    act: "I bought this",
+    done: "Bought",
+  },
   likes: { invite: "Like a few", chose: "liked", act: "Like", done: "Liked" },
 };
 
@@ -29,7 +34,10 @@ const ofKind = (kind) => names.filter((name) => info.columns[name] === kind);
 
 /** For each role, the catalogue's column, if it has one. */
 export const columns = Object.fromEntries(
-  Object.entries(ROLES).map(([role, usual]) => [role, names.find((name) => usual.test(plain(name)))]),
+  Object.entries(ROLES).map(([role, usual]) => [
+    role,
+    names.find((name) => usual.test(plain(name))),
+  ]),
 );
 export const numeric = (role) => (info.columns[columns[role]] === "number" ? columns[role] : null);
 const { description, ...onCards } = columns;

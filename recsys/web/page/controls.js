@@ -27,13 +27,17 @@ export function rules() {
 
 /** A chip for each entry of the history or the pins, which takes it out. */
 export function paintEntries(list, label) {
-  $(`#${list}`).replaceChildren(...state[list].map((entry) => chip(`${label(entry)} ×`, {
-    ariaLabel: `Remove ${entry.title}`,
-    onclick() {
-      $("#for-you h2").focus({ preventScroll: true });
-      put(list, entry.item, null);
-    },
-  })));
+  $(`#${list}`).replaceChildren(
+    ...state[list].map((entry) =>
+      chip(`${label(entry)} ×`, {
+        ariaLabel: `Remove ${entry.title}`,
+        onclick() {
+          $("#for-you h2").focus({ preventScroll: true });
+          put(list, entry.item, null);
+        },
+      }),
+    ),
+  );
 }
 
 export function paintControls() {
@@ -45,7 +49,10 @@ export function paintControls() {
   paintEntries("pins", ({ title }) => `Pinned: ${title}`);
 }
 
-const columns = [...groupings, ...(commonTags.length ? ["tag"] : [])].map((name) => [name, spoken(name)]);
+const columns = [...groupings, ...(commonTags.length ? ["tag"] : [])].map((name) => [
+  name,
+  spoken(name),
+]);
 offer("limit", columns);
 offer("same", columns);
 offer("boost", [
@@ -55,8 +62,11 @@ offer("boost", [
 form.diversity.parentElement.hidden = isSolr;
 form.onchange = () => change({ rules: Object.fromEntries(new FormData(form)) });
 
-$("#facets").append(...facets.map((value) =>
-  chip(value, { value, className: "facet", onclick: () => toggle(value) })));
+$("#facets").append(
+  ...facets.map((value) =>
+    chip(value, { value, className: "facet", onclick: () => toggle(value) }),
+  ),
+);
 $("#filter").placeholder = `Such as “${facets.at(-1) ?? "a title word"}”`;
 $("#options").open = matchMedia("(min-width: 60rem)").matches;
 onTyping($("#filter"), (filter) => change({ filter }));

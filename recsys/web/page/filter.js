@@ -74,7 +74,8 @@ async function read(piece) {
 export const whereOf = async (text) =>
   (await Promise.all(piecesOf(text).map(read))).flat().join(" ");
 
-export const tagPiece = (tag) => (/^\p{L}+([_-]\p{L}+)*$/u.test(tag) ? spoken(tag) : quoted(spoken(tag)));
+export const tagPiece = (tag) =>
+  /^\p{L}+([_-]\p{L}+)*$/u.test(tag) ? spoken(tag) : quoted(spoken(tag));
 export const isOn = (piece) => piecesOf(state.filter).includes(piece);
 
 /** A range takes the place of another, as both together would seldom hold anything. */

@@ -1,7 +1,16 @@
 // The page's lists, each drawn from the state.
 
 import { card, detail } from "./cards.js";
-import { commonTags, fields, hasLikes, hasStars, info, isSolr, nameOf, words } from "./catalogue.js";
+import {
+  commonTags,
+  fields,
+  hasLikes,
+  hasStars,
+  info,
+  isSolr,
+  nameOf,
+  words,
+} from "./catalogue.js";
 import { paintControls, paintEntries, rules } from "./controls.js";
 import { $, element, onTyping } from "./dom.js";
 import { whereOf } from "./filter.js";
@@ -10,12 +19,15 @@ import { Shelf } from "./shelf.js";
 import { onChange, search, state } from "./state.js";
 
 const LENGTH = 8;
-const ORIGINAL = "It predicts a rating: the mean of your ratings of the items with the most similar tags.";
-const TIES = " Near one of your ratings, the mean is that rating, so these tie and stand in the order"
-  + " of their ids. A low rating of something like them moves them down.";
+const ORIGINAL =
+  "It predicts a rating: the mean of your ratings of the items with the most similar tags.";
+const TIES =
+  " Near one of your ratings, the mean is that rating, so these tie and stand in the order" +
+  " of their ids. A low rating of something like them moves them down.";
 const hasOriginal = hasStars && commonTags.length > 0 && info.method === "hybrid" && !isSolr;
-const [found, similar, forYou, original] =
-  ["found", "similar", "for-you", "original"].map((id) => new Shelf(id));
+const [found, similar, forYou, original] = ["found", "similar", "for-you", "original"].map(
+  (id) => new Shelf(id),
+);
 let opened = null;
 
 function showFound() {
@@ -25,7 +37,11 @@ function showFound() {
   return found.show({
     path: "search",
     body: { query, n: LENGTH, fields },
-    first: () => ask("item", { item: query }).then((row) => [row], () => []),
+    first: () =>
+      ask("item", { item: query }).then(
+        (row) => [row],
+        () => [],
+      ),
     card: (row) => card(row),
     whenEmpty: `Nothing is found for “${query}”.`,
   });
@@ -67,7 +83,10 @@ function showList(shelf, path, options, { about = {}, subject, note = () => null
 }
 
 function showSimilar(options) {
-  const { item, rules: { same } } = state;
+  const {
+    item,
+    rules: { same },
+  } = state;
   const how = { subject: item, about: { similar_to: item } };
   return showList(similar, "similar", { ...options, item, same: same || undefined }, how);
 }
@@ -78,8 +97,9 @@ async function showForYou(options) {
   const isPersonal = rows.length ? !rows[0].fallback : state.history.length > 0;
   const heading = isPersonal ? "For you" : hasLikes ? "Popular now" : "From the catalogue";
   forYou.heading.textContent = heading;
-  $(".lead", forYou.section).textContent =
-    isPersonal ? `Because you ${words.chose}:` : `${words.invite}, and this list becomes yours.`;
+  $(".lead", forYou.section).textContent = isPersonal
+    ? `Because you ${words.chose}:`
+    : `${words.invite}, and this list becomes yours.`;
   const first = rows.slice(0, 3).map(nameOf).join(" · ") || "nothing";
   $("#dock").replaceChildren(element("strong", {}, `${heading}: `), first);
   $("#status").textContent = `${heading}: ${first}`;
@@ -125,10 +145,13 @@ function show() {
   showLists();
 }
 
-new IntersectionObserver((entries) => {
-  isForYouInView = entries.at(-1).isIntersecting;
-  paintDock();
-}, { rootMargin: "0px 0px -160px" }).observe(forYou.list);
+new IntersectionObserver(
+  (entries) => {
+    isForYouInView = entries.at(-1).isIntersecting;
+    paintDock();
+  },
+  { rootMargin: "0px 0px -160px" },
+).observe(forYou.list);
 for (const button of [$("#skip"), $("#dock")]) {
   button.onclick = () => {
     forYou.heading.focus();

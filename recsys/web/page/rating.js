@@ -20,14 +20,16 @@ function paint(group) {
 
 export function rating(row) {
   const title = nameOf(row);
-  const buttons = VALUES.map((value) => element("button", {
-    ariaLabel: hasStars ? `${value} of ${VALUES.at(-1)}` : null,
-    onclick() {
-      const isChosen = entryOf("history", row.item)?.value === value;
-      put("history", row.item, isChosen ? null : { title, value });
-    },
-    onkeydown: (event) => event.target[STEPS[event.key]]?.focus(),
-  }));
+  const buttons = VALUES.map((value) =>
+    element("button", {
+      ariaLabel: hasStars ? `${value} of ${VALUES.at(-1)}` : null,
+      onclick() {
+        const isChosen = entryOf("history", row.item)?.value === value;
+        put("history", row.item, isChosen ? null : { title, value });
+      },
+      onkeydown: (event) => event.target[STEPS[event.key]]?.focus(),
+    }),
+  );
   const properties = { role: "group", ariaLabel: title, item: row.item };
   const group = element(hasStars ? "div.rating.stars" : "div.rating", properties, ...buttons);
   paint(group);

@@ -45,7 +45,10 @@ export class Shelf {
     const rows = [];
     const load = async (cursor) => {
       this.list.ariaBusy = true;
-      const [leading, page] = await Promise.all([cursor ? [] : first(), ask(path, { ...body, cursor })]);
+      const [leading, page] = await Promise.all([
+        cursor ? [] : first(),
+        ask(path, { ...body, cursor }),
+      ]);
       if (request !== this.#latest) return null;
       const before = rows.length;
       for (const row of [...leading, ...page.results]) {
@@ -57,21 +60,27 @@ export class Shelf {
       Object.assign(this.more, { hidden: !page.next, onclick: () => attempt(page.next) });
       return rows;
     };
-    const attempt = (cursor) => load(cursor).catch((error) => {
-      if (request === this.#latest) this.say(error instanceof Outage ? "Waiting for the service." : error.message);
-      return null;
-    });
+    const attempt = (cursor) =>
+      load(cursor).catch((error) => {
+        if (request === this.#latest)
+          this.say(error instanceof Outage ? "Waiting for the service." : error.message);
+        return null;
+      });
     return attempt();
   }
 
   /** A card that is rated leaves its list, so the focus moves to the one that takes its place. */
   #fill(cards, message = "") {
-    const focused = [...this.list.children].findIndex((each) => each.contains(document.activeElement));
+    const focused = [...this.list.children].findIndex((each) =>
+      each.contains(document.activeElement),
+    );
     this.list.replaceChildren(...cards);
     [this.list.ariaBusy, this.more.hidden, this.note.textContent] = [false, true, message];
     if (cards[0]?.matches(".placeholder")) this.list.ariaBusy = true;
     if (focused < 0) return;
     const successor = cards[focused] ?? cards.at(-1);
-    (successor?.querySelector(".rating [tabindex='0']") ?? this.heading).focus({ preventScroll: true });
+    (successor?.querySelector(".rating [tabindex='0']") ?? this.heading).focus({
+      preventScroll: true,
+    });
   }
 }
