@@ -138,7 +138,7 @@ class Log:
 
     def _connect(self) -> sqlite3.Connection:
         address = sqlite_uri(self.path.absolute(), "rw")  # read-only where it has to be
-        return sqlite3.connect(address, _PATIENCE, uri=True, check_same_thread=False)
+        return sqlite3.connect(address, timeout=_PATIENCE, uri=True, check_same_thread=False)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
