@@ -110,7 +110,7 @@ TAGS = Layout(
     "tags",
     ("item", "tag"),
     ("user", "count"),
-    (("item", "tag"), ("item", "tag", "count"), ("user", "item", "tag", "time")),
+    (("item", "tag"), ("user", "item", "tag", "time")),
     {
         "item": f"{CODES} {_THINGS} id title",
         "tag": "label labels tagname tagid",

@@ -40,8 +40,14 @@ def read_head(rows: Rows, source: str, layout: Layout, options: ReadOptions) -> 
     if not any(re.search(r"\d", cell) for cell in rows[start]):
         warnings.append(f"{source}: took {', '.join(rows[start])[:60]!r} for data, not a header")
     names = layout.unnamed(width, source, options)
-    if names[-1] == "time" and not any(re.search(r"\d", "".join(row[width - 1 :])) for row in rows):
-        raise InputError(f"{source} has no header, and is not {', '.join(names)}; add a header")
+    has_numbers = any(re.search(r"\d", "".join(row[width - 1 :])) for row in rows)
+    if names[-1] in ("rating", "time") and not has_numbers:
+        advice = ", or use --lines baskets" * (layout.table == "ratings")
+        raise InputError(
+            f"{source} has no header, and is not {', '.join(names)}; add a header{advice}"
+        )
+    if layout.table == "items" and names[-1] == f"column{width}":
+        warnings.append(f"{source} has no header; took its columns for {', '.join(names[:4])}, …")
     return Head(names, start, warnings)
 
 

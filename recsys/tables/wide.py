@@ -16,7 +16,9 @@ from recsys.tables.times import seconds
 
 _PRICE = re.compile(r"(unit|item|lineitem|product)?price")
 _TITLE = re.compile(r"lineitemname|(item|product)?description")
-_OF_AN_ITEM = re.compile(rf"{_TITLE.pattern}|.*(title|(item|product)name)|genres?|category|brand")
+_OF_AN_ITEM = re.compile(
+    rf"{_TITLE.pattern}|(?!review).*title|.*(item|product)name|genres?|category|brand"
+)
 _SAMPLE = 100_000
 _LATEST = 5  # so many of an item's rows vote on each value, as some hold a note or a special price
 _LONGEST_TITLE = 80

@@ -35,6 +35,14 @@ def test_a_basket_to_a_line(build):
     assert first(rec.similar("tea")) == first(rec.recommend(history=["tea"])) == "milk"
 
 
+def test_baskets_of_one_size_get_advice_that_builds(tmp_path, save):
+    baskets = save("tea,milk,jam\nrye,milk,jam\n")
+    with pytest.raises(InputError, match="--lines baskets"):
+        Recommender.build(tmp_path / "model", ratings=baskets)
+    rec = Recommender.build(tmp_path / "model", ratings=baskets, lines="baskets")
+    assert first(rec.similar("milk")) == "jam"
+
+
 def test_rows_with_spaces_between(build):
     for name in ("ratings.txt", "headed.txt"):
         assert build("space-separated", ratings=name).predict(1, 2) == 4.5
