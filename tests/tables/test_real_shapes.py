@@ -36,7 +36,7 @@ def test_a_basket_to_a_line(build):
 
 
 def test_baskets_of_one_size_get_advice_that_builds(tmp_path, save):
-    baskets = save("tea,milk,jam\nrye,milk,jam\n")
+    baskets = save("tea,milk,jam\nrye,milk,jam\n" * 3)
     with pytest.raises(InputError, match="--lines baskets"):
         Recommender.build(tmp_path / "model", ratings=baskets)
     rec = Recommender.build(tmp_path / "model", ratings=baskets, lines="baskets")

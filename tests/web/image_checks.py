@@ -93,7 +93,7 @@ def test_mounted_files_give_the_published_figures(start, shared, volume, tmp_pat
     with start(mount) as service:
         http, token = service.http, (volume / "tokens" / "write-token").read_text().strip()
         http.headers.update(bearer(token))
-        similar = http.get("/items/77/similar").json()["results"]
+        similar = http.get("/items/77/similar?measure=mlt").json()["results"]
         assert [row["item"] for row in similar] == [141, 38, 629, 807, 550, 745, 63, 680, 393, 274]
         assert similar[0]["score"] == pytest.approx(0.3967, abs=5e-5)
         predicted = http.get("/users/2048/predictions/393?method=mlt").json()["prediction"]
