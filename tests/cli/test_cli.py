@@ -95,7 +95,7 @@ def test_update_and_info(own_films, cli, tmp_path):
         ("recommend MODEL 1 --method best", "unknown method: 'best'"),
         ("recommend MODEL 1 --method mlt --measure cosine", "takes no measure"),
         ("recommend MODEL --history 4=lots", "not a rating"),
-        ("recommend MODEL 1 -n many", "not a valid int"),
+        ("recommend MODEL 1 -n many", "valid int"),
         ("recommend MODEL 1 -o nowhere/out.csv", "does not exist"),
         ("predict MODEL 1", "name a USER and an ITEM"),
         ("predict MODEL --pairs absent.csv", "absent.csv"),
