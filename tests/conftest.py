@@ -11,7 +11,7 @@ from recsys import Recommender
 from recsys.cli import main
 from recsys.datasets import sample_folder
 from recsys.methods import registry
-from tests.frames import with_text
+from tests.frames import EXACT_FLOATS, with_text
 from tests.methods.own import SOURCE
 
 settings.register_profile(
@@ -93,7 +93,7 @@ class Result(NamedTuple):
     @property
     def table(self):
         assert self.status == 0, self.err
-        return with_text(pd.read_csv(io.StringIO(self.out), float_precision="round_trip"))
+        return with_text(pd.read_csv(io.StringIO(self.out), **EXACT_FLOATS))
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """Expected tables that are alike in pandas 2 and 3."""
 
+import pandas as pd
 from pandas.api.types import infer_dtype
 
 from recsys.tables.frames import TEXT
+
+EXACT_FLOATS = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 def with_text(table):
