@@ -12,9 +12,8 @@ from recsys.errors import InputError
 from recsys.extras import from_extra
 
 _PORT = 8000
-_MOST_WORKERS = (
-    1 if os.name == "nt" else 4
-)  # on Windows, uvicorn's workers may fail to share a port
+# On Windows, uvicorn's workers may fail to share a port.
+_MOST_WORKERS = 1 if os.name == "nt" else 4
 
 
 def _port(text: str | int) -> int:

@@ -44,8 +44,11 @@ class IndexOnDemand:
     def for_search(self, blocks: Blocks) -> LuceneIndex:
         """Made in memory from `blocks`, for a model that was saved without one."""
         with self._turn:
-            saved = self._path and self._path.with_name(SEARCH)
-            if self._built is None and saved and saved.is_dir():
+            if (
+                self._built is None
+                and self._path
+                and (saved := self._path.with_name(SEARCH)).is_dir()
+            ):
                 with suppress(ForeignIndexError):
                     self._built = LuceneIndex(saved)
             if self._built is None:

@@ -71,8 +71,9 @@ class Recipe:
         sources = configured | dict(self.sources)
         # A query with no source of its own goes to the others' database.
         urls = [source for source in sources.values() if is_database(source)]
+        options = self.read_options
         for name in TABLES:
-            if getattr(self.read_options, f"{name}_query") and name not in sources:
+            if getattr(options, f"{name}_query") and name not in sources:
                 if not urls:
                     raise InputError(f"--{name}-query needs a database's URL in --{name}")
                 sources[name] = urls[0]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from recsys.errors import InputError
@@ -34,12 +35,9 @@ def refuse_telling_columns(sheet: Sheet, of_export: bool) -> None:
     for name, cells in sheet.others():
         if name in sheet.used or pa.types.is_nested(cells.type):
             continue
-        sample = texts(
-            cells.take(
-                [*range(0, len(cells), len(cells) // _SAMPLE + 1)] or pa.nulls(0, pa.int64())
-            )
-        )
-        has_blanks, sample = not matches(sample, ".").all(), sample.filter(matches(sample, "."))
+        sample = texts(cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1)))
+        filled = matches(sample, ".")
+        has_blanks, sample = not filled.all(), sample.filter(filled)
         if len(sample) and (advice := _advice(sheet, name, sample, has_blanks, of_export)):
             raise InputError(
                 f"{sheet.grid.source}: the column {shown(name)} may hold {advice}, "

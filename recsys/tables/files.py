@@ -71,7 +71,7 @@ def _read_files(path: Path, layout: Layout, options: ReadOptions) -> Grid:
     if files == [path] or not (files or path.is_dir() or "*" in str(path)):
         return _read_file(path, layout, options)
     parts.refuse_versioned(path)
-    read = [file for file in files if parts.is_data(file) or not path.is_dir()]
+    read = list(filter(parts.is_data, files)) if path.is_dir() else files
     if not (read := [file for file in read if file.stat().st_size]):
         raise InputError(f"{path} holds no data files")
     root = next(folder for folder in (path, *path.parents) if folder.is_dir())

@@ -95,22 +95,16 @@ class Summary:
 
 
 def _describe(table: str, file: FileSummary) -> str:
+    if file.of_rows:
+        return f"items: {file.rows:,}, described by the other columns of {file.source}"
     columns = ", ".join(
         role if role == name else f"{role}={name}" for role, name in file.columns.items()
     )
-    if file.of_rows:
-        return f"items: {file.rows:,}, described by the other columns of {file.source}"
     line = f"{table}: {file.rows:,} rows from {file.source} ({columns})"
     if file.scale:
         line += f"; from {file.scale[0]:g} to {file.scale[1]:g}"
     if file.repeats:
-        fate = (
-            "added up"
-            if table == "events"
-            else "merged"
-            if table == "items"
-            else "replaced by the latest"
-        )
+        fate = {"events": "added up", "items": "merged"}.get(table, "replaced by the latest")
         line += f"; {file.repeats:,} repeated, {fate}"
     if file.guests:
         line += f"; {file.guests:,} by guests"

@@ -163,7 +163,8 @@ def _leave_out_unrated(sheet: Sheet) -> None:
 def _ratings(sheet: Sheet) -> Floats:
     first = texts(sheet["rating"][:1000])
     if 2 * matches(first, f"{_YES}|{_NO}").sum() > matches(first, ".").sum():
-        yes, no = (matches(texts(sheet["rating"]), each) for each in (_YES, _NO))
+        answers = texts(sheet["rating"])
+        yes, no = matches(answers, _YES), matches(answers, _NO)
         sheet["rating"] = pa.chunked_array([pa.array(yes, mask=~yes & ~no)])
     ratings = _finite(sheet, "rating")
     huge = (ratings > limits.RATING_SIZE) | (ratings < -limits.RATING_SIZE)
