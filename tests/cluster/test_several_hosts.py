@@ -76,7 +76,10 @@ def test_dask_needs_no_shared_disk_and_outlasts_a_workers_link(cluster, tmp_path
         assert len(client.nthreads()) == 1
     assert_frame_equal(spread, rec.recommend_batch().to_frame(), check_exact=True)
 
-    next(frames := iter(batch))
+    # Dask cannot reliably close a client while it reconnects, so ours goes before its link does.
+    address = client.scheduler.address
+    client.close()
+    next(frames := iter(rec.recommend_batch(scheduler=address)))
     with scheduler.cut_off(), pytest.raises(EngineError, match="scheduler was lost"):
         list(frames)
 

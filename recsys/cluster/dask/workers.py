@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,8 +43,12 @@ def connected(scheduler: Any) -> Iterator[Client]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise EngineError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
+    try:
         yield client
+    finally:
+        # Dask can fail to close a client that is still looking for a lost scheduler.
+        with suppress(RuntimeError, OSError):
+            client.close()
 
 
 @contextmanager
