@@ -21,12 +21,13 @@ index: Any = np.uint64
 SOURCES = ("kernels/*.py", "methods/hybrid/**/*.py", "tables/scale.py")
 """Where in the package the kernels are, and the constants that they use."""
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _per_thread = threading.local()
 
 
 def compiled(function: Function) -> Function:
     """Compile a kernel. Threads of our own run it, as Numba's do not survive a fork."""
-    kernel = numba.njit(function, nogil=True, error_model="numpy")
+    kernel = numba.njit(function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written
         kernel.enable_caching()
         kernel._cache._cache_file._source_stamp = _sources_digest()
@@ -42,7 +43,8 @@ def _sources_digest() -> str:
 
 def inner(function: Function) -> Function:
     """Compile a step of a kernel. It allocates nothing, so it need not count references."""
-    return cast(Function, numba.njit(function, error_model="numpy", _nrt=False, forceinline=True))
+    step = numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, step)
 
 
 def scratch(name: str, size: int, dtype: type = np.float64) -> Array:

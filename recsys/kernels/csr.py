@@ -61,16 +61,19 @@ class CSR(NamedTuple):
 
     @classmethod
     def stack(cls, parts: Iterable[CSR]) -> CSR:
-        """The rows of all parts, one under another."""
+        """The rows of all parts, one under another. Each part is let go once it is copied."""
         blocks = list(parts)
         if len(blocks) == 1:
             return blocks[0]
-        return cls(
-            offsets(np.concatenate([block.lengths for block in blocks])),
-            np.concatenate([block.indices for block in blocks]),
-            np.concatenate([block.values for block in blocks]),
-            max(block.width for block in blocks),
-        )
+        indptr = offsets(np.concatenate([block.lengths for block in blocks]))
+        end, dtype = indptr[-1], np.result_type(*{block.values.dtype for block in blocks})
+        width = max(block.width for block in blocks)
+        whole = cls(indptr, np.empty(end, np.int32), np.empty(end, dtype), width)
+        while blocks:
+            _, indices, values, _ = blocks.pop()
+            span = slice(end - len(indices), end)
+            whole.indices[span], whole.values[span], end = indices, values, span.start
+        return whole
 
     @property
     def height(self) -> int:
@@ -106,7 +109,9 @@ class CSR(NamedTuple):
         return CSR(self.indptr, self.indices, values, self.width)
 
     def sum_rows(self) -> Array:
-        return np.bincount(self.entry_rows, self.values, self.height).astype(np.float64)
+        sums, filled = np.zeros(self.height), self.lengths > 0
+        sums[filled] = np.add.reduceat(self.values, self.indptr[:-1][filled], dtype=np.float64)
+        return sums
 
     def sum_squares(self) -> Array:
         """Each row's squared length."""
@@ -124,8 +129,10 @@ class CSR(NamedTuple):
 
     def keep(self, wanted: Array) -> CSR:
         """Only the entries where `wanted` holds."""
-        indptr = np.flatnonzero(wanted).searchsorted(self.indptr)
-        return CSR(indptr, self.indices[wanted], self.values[wanted], self.width)
+        kept = np.flatnonzero(wanted)
+        return CSR(
+            kept.searchsorted(self.indptr), self.indices[kept], self.values[kept], self.width
+        )
 
     def block(self, rows: slice) -> CSR:
         """Consecutive rows, without a copy of their entries."""
@@ -144,7 +151,9 @@ class CSR(NamedTuple):
         starts = self.indptr[rows]
         lengths = self.indptr[rows + 1] - starts
         indptr = offsets(lengths)
-        return indptr, np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], lengths)
+        entries = np.repeat(starts - indptr[:-1], lengths)
+        entries += np.arange(indptr[-1])
+        return indptr, entries
 
     def columns(self, kept: Array) -> CSR:
         """Only some columns, numbered anew in their order."""
@@ -161,9 +170,16 @@ class CSR(NamedTuple):
 
     def beside(self, other: CSR) -> CSR:
         """Each row's entries, then those of the same row of `other`."""
-        rows = np.arange(2 * self.height).reshape(2, -1).T.ravel()
-        both = CSR.stack([self, other]).take(rows)
-        return both._replace(indptr=both.indptr[::2].copy())
+        runs = np.column_stack((self.lengths, other.lengths)).ravel()
+        theirs = (np.arange(len(runs)) % 2 == 1).repeat(runs)
+
+        def joined(first: Array, second: Array) -> Array:
+            both = np.empty(len(theirs), np.result_type(first, second))
+            both[~theirs], both[theirs] = first, second
+            return both
+
+        indices, values = joined(self.indices, other.indices), joined(self.values, other.values)
+        return CSR(self.indptr + other.indptr, indices, values, max(self.width, other.width))
 
     def side_by_side(self, right: CSR) -> CSR:
         """These columns, then those of `right`."""

@@ -38,9 +38,10 @@ class Query(NamedTuple):
     bit_counts: Array
 
 
-def max_score(postings: CSR, ranks: Array, least: int = COMMON) -> CommonTerms:
+def max_score(postings: CSR, ranks: Array, least: int = COMMON) -> CommonTerms | None:
     lengths = postings.lengths
-    common = np.flatnonzero(lengths > least)
+    if not len(common := np.flatnonzero(lengths > least)):
+        return None
     common = common[np.argsort(-lengths[common], kind="stable")]
     numbers = np.full(postings.height, -1, np.int32)
     numbers[common] = np.arange(len(common))
@@ -55,11 +56,6 @@ def max_score(postings: CSR, ranks: Array, least: int = COMMON) -> CommonTerms:
         order = np.lexsort((ranks[having], -values))
         items.indices[span], items.values[span] = having[order], values[order]
     return CommonTerms(numbers, items, items.transposed(), marks, peaks)
-
-
-def no_common_terms() -> CommonTerms:
-    nothing = CSR.empty(0, 0)
-    return CommonTerms(np.empty(0, np.int32), nothing, nothing, np.empty(0, np.uint64), np.empty(0))
 
 
 def room_for_query(common: CommonTerms) -> Query:

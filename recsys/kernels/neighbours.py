@@ -5,6 +5,7 @@ the terms immaterial. Its low bits hold the total in fixed point, and its high b
 """
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,8 @@ from recsys.kernels.csr import CSR, Array, TopK
 from recsys.kernels.likely import offer_likely_first
 from recsys.kernels.max_score import (
     CommonTerms,
-    Query,
     add_term,
     max_score,
-    no_common_terms,
     offer_completed,
     room_for_query,
 )
@@ -30,20 +29,24 @@ _TOTAL_BITS = 53
 
 
 def nearest(
-    queries: CSR, postings: CSR, top_k: TopK, coord: bool = False, progress: Progress = silent
+    queries: CSR,
+    postings: CSR,
+    top_k: TopK,
+    coord: bool = False,
+    progress: Progress = silent,
+    dtype: type = np.float64,
 ) -> CSR:
     """The best columns of each row of `queries @ postings`, whose values are all above 0.
 
     With `coord`, a score is multiplied by the number of terms that met in it, which is below 1,024.
     """
-    many = queries.height >= _REPAYS_SORTING
-    common = max_score(postings, top_k.ranks) if many else no_common_terms()
+    common = max_score(postings, top_k.ranks) if queries.height >= _REPAYS_SORTING else None
     work = partial(
         _block, queries, postings, float(postings.values.max(initial=0)), common, top_k, coord
     )
     blocks, done, size = [], 0, rows_per_block(top_k.n, _block_rows(queries.height))
     for block in in_blocks(work, queries.height, size, table_runner.get()):
-        blocks.append(block)
+        blocks.append(block.with_values(block.values.astype(dtype, copy=False)))
         done += block.height
         progress("Finding neighbours", done / max(queries.height, 1))
     return CSR.stack(blocks)
@@ -60,19 +63,16 @@ def _block(
     queries: CSR,
     postings: CSR,
     peak: float,
-    common: CommonTerms,
+    common: CommonTerms | None,
     top_k: TopK,
     coord: bool,
     rows: slice,
 ) -> CSR:
     best, sums = shortlist(top_k.block(rows)), scratch("packed", postings.width, np.int64)
-    _nearest(queries.block(rows), postings, peak, common, room_for_query(common), coord, sums, best)
+    queries, query = queries.block(rows), common and room_for_query(common)
+    queries = queries.with_values(queries.values.astype(np.float64, copy=False))
+    _nearest(queries, postings, peak, common, query, coord, sums, best)
     return lists(best)
-
-
-@inner
-def _is_common(common: CommonTerms, term: int) -> bool:
-    return len(common.numbers) > 0 and common.numbers[term] >= 0
 
 
 @inner
@@ -101,8 +101,8 @@ def _nearest(
     queries: CSR,
     postings: CSR,
     peak: float,
-    common: CommonTerms,
-    query: Query,
+    common: CommonTerms | None,  # Numba compiles no pruning for None, which halves its time
+    query: Any,
     coord: bool,
     sums: Array,
     best: Shortlist,
@@ -116,13 +116,13 @@ def _nearest(
         for entry in range(queries.indptr[row], queries.indptr[row + 1]):
             term = queries.indices[entry]
             most += queries.values[entry] * peak
-            if not _is_common(common, term):
+            if common is None or common.numbers[term] < 0:
                 steps += postings.indptr[term + 1] - postings.indptr[term]
         unit, everywhere = most / (1 << _TOTAL_BITS - 1), steps > width
 
         for entry in range(queries.indptr[row], queries.indptr[row + 1]):
-            term, weight = queries.indices[entry], np.float64(queries.values[entry])
-            if _is_common(common, term):
+            term, weight = queries.indices[entry], queries.values[entry]
+            if common is not None and common.numbers[term] >= 0:
                 deferred = add_term(query, deferred, common.numbers[term], weight)
             elif everywhere:
                 _add(postings, term, weight / unit, match, sums)
@@ -137,7 +137,7 @@ def _nearest(
                 packed[at], sums[np.uint32(seen[at])] = sums[np.uint32(seen[at])], 0
 
         open_row(best, row)
-        if deferred:
+        if common is not None and deferred:
             for at in range(reached):
                 scores[at], matches[at] = (
                     (packed[at] & total_bits) * unit,

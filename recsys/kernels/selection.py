@@ -119,7 +119,7 @@ def close_row(best: Shortlist, row: int) -> None:
 def top(scores: CSR, top_k: TopK) -> CSR:
     """The best entries of each row, best first. A score of NaN is no score."""
     best = shortlist(top_k)
-    _top(scores, best)
+    _top(scores.with_values(scores.values.astype(np.float64, copy=False)), best)
     return lists(best)
 
 

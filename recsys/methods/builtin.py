@@ -56,7 +56,7 @@ def _lucene(model: Model) -> Method:
 def _train_hybrid(model: Model, progress: Progress) -> Saved:
     from recsys.methods.hybrid.training import train  # SciPy's solvers are slow to import
 
-    return train(model.data, model.mlt.neighbours, progress)
+    return train(model, progress)
 
 
 def _hybrid(model: Model) -> Similarity:

@@ -43,6 +43,7 @@ class Model:
     ) -> None:
         self.data, self.settings, self.trained, self.index = data, settings, trained, index
         self.public = False
+        self.learned_before: Saved | None = None  # in a rebuild, the hybrid's last weights
         self._made: dict[bool, dict[tuple[Any, ...], Any]] = {True: {}, False: {}}  # by `static`
         self._memories: dict[bool, RowMemory] = defaultdict(RowMemory)  # by `public`
         self._recent: dict[Hashable, Any] = {}  # the least recently used first

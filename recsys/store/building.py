@@ -2,13 +2,16 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from recsys.data.dataset import Dataset
+import pyarrow as pa
+
+from recsys.data.dataset import Dataset, Saved
 from recsys.data.folding import dataset_of
 from recsys.data.text import TAG_FIELDS
 from recsys.errors import InputError, ModelError
@@ -54,14 +57,16 @@ def build(folder: Folder, request: Request) -> Summary:
         return recipe, read_export(recipe, request.progress)
 
     with files.writing(folder.path):
-        first = read() if folder.check_claim() else None  # a bad file then leaves no folder
+        first = [read()] if folder.check_claim() else []  # a bad file then leaves no folder
         folder.path.mkdir(parents=True, exist_ok=True)
     with folder.locked():
         if folder.check_claim():
             folder.swap(Manifest(None, None))
             Log(folder.path).create()
         with folder.building():
-            return _replace(folder, *(first or read()), replace(request, force=True), None)
+            return _replace(
+                folder, first.pop if first else read, replace(request, force=True), None
+            )
 
 
 def rebuild(folder: Folder, request: Request) -> Summary:
@@ -70,32 +75,40 @@ def rebuild(folder: Folder, request: Request) -> Summary:
         folder.current()  # says why there is none
     with folder.locked(), folder.building():
         old = Version.read(folder.path / str(folder.recovered_manifest().current))
-        recipe = Recipe(**old.record.recipe).updated(request.data, request.sources, request.options)
-        if request.from_tables:
-            if request.data or any(source is not None for source in request.sources.values()):
-                raise InputError("--from-tables reads no files, so it cannot go with new sources")
-            return _replace(folder, recipe, Export.of(old), replace(request, force=True), old)
-        for path in [recipe.folder, *recipe.sources.values()]:
-            if is_path(path) and not (Path(str(path)).exists() or files_of(str(path))):
-                raise InputError(f"{path} does not exist; name the data anew, or use --from-tables")
-        recipe, kinds = recipe.configured(), {}
-        with suppress(ModelError):  # damaged tables, which a rebuild is there to mend
-            kinds = column_kinds(old.table("items"))
-        if old.record.format == 1:  # where one odd cell could make a column text
-            kinds = {name: kind for name, kind in kinds.items() if kind != "text"}
-        export = read_export(recipe, request.progress, old, kinds)
-        return _replace(folder, recipe, export, request, old)
+        request = replace(request, force=request.force or request.from_tables)
+        return _replace(folder, partial(_read_again, old, request), request, old)
+
+
+def _read_again(old: Version, request: Request) -> tuple[Recipe, Export]:
+    recipe = Recipe(**old.record.recipe).updated(request.data, request.sources, request.options)
+    if request.from_tables:
+        if request.data or any(source is not None for source in request.sources.values()):
+            raise InputError("--from-tables reads no files, so it cannot go with new sources")
+        return recipe, Export.of(old)
+    for path in [recipe.folder, *recipe.sources.values()]:
+        if is_path(path) and not (Path(str(path)).exists() or files_of(str(path))):
+            raise InputError(f"{path} does not exist; name the data anew, or use --from-tables")
+    recipe, kinds = recipe.configured(), {}
+    with suppress(ModelError):  # damaged tables, which a rebuild is there to mend
+        kinds = column_kinds(old.table("items"))
+    if old.record.format == 1:  # where one odd cell could make a column text
+        kinds = {name: kind for name, kind in kinds.items() if kind != "text"}
+    return recipe, read_export(recipe, request.progress, old, kinds)
 
 
 def _replace(
-    folder: Folder, recipe: Recipe, export: Export, request: Request, continued: Version | None
+    folder: Folder,
+    read: Callable[[], tuple[Recipe, Export]],
+    request: Request,
+    continued: Version | None,
 ) -> Summary:
     """A rebuild has `continued` a version, whose ids and types of events it goes on with."""
+    recipe, (tables, taken_at) = read()  # here, so that no caller holds the tables during training
     past, options = Past.of(folder, request.discard_changes), recipe.read_options
-    tables = past.forgotten.erased_from(export.tables)
+    tables = past.forgotten.erased_from(tables)
     if not request.force:
         refuse_broken(past.export, tables)
-    exports = takeover.Exports(past.export, tables, export.taken_at)
+    exports = takeover.Exports(past.export, tables, taken_at)
     ledger = takeover.standing(past.ledger, exports, options.event_weights, past.undone)
     summary = replace(
         tables.summary, changes_taken_over=len(past.ledger) - len(ledger), changes_kept=len(ledger)
@@ -107,18 +120,21 @@ def _replace(
     save_tables(path, {name: getattr(tables, name) for name in (*TABLES, *OF_EVENTS)})
     ledger.save(path)
     data = _dataset(tables, ledger, options, continued)
+    del tables
+    pa.default_memory_pool().release_unused()
     data = described(data, recipe.settings, request.progress, _embedded_before(continued))
     refuse_empty(data)
     summary = replace(
         summary, content=dict(data.text.fields[len(TAG_FIELDS) :] if data.text else ())
     )
-    save(path, trained(path, data, recipe.settings, request.progress), request.progress)
-    del data
+    model = trained(path, data, recipe.settings, request.progress, _learned_before(continued))
+    save(path, model, request.progress)
+    del data, model
     record = Record(
         format=FORMAT_VERSION,
         built_at=time.time(),
-        data_at=max(export.taken_at.values()),
-        exported_at=export.taken_at,
+        data_at=max(taken_at.values()),
+        exported_at=taken_at,
         recipe=recipe.to_json(),
         settings=recipe.settings.model_dump(),
         summary=asdict(summary),
@@ -170,6 +186,14 @@ def _embedded_before(version: Version | None) -> Dataset | None:
         if version and version.settings.text_model:
             version.verify("arrays/data/", contents=True)
             return loaded(version)[0]
+    return None
+
+
+def _learned_before(version: Version | None) -> Saved | None:
+    with suppress(ModelError):
+        if version and "hybrid" in version.parts:
+            version.verify("arrays/hybrid/contents.json", contents=True)
+            return version.load("hybrid").get("learned")
     return None
 
 

@@ -14,13 +14,20 @@ from recsys.query import search_fields
 from recsys.store import files
 
 
-def trained(path: Path, data: Dataset, settings: Settings, progress: Progress) -> Model:
+def trained(
+    path: Path,
+    data: Dataset,
+    settings: Settings,
+    progress: Progress,
+    learned_before: Saved | None = None,
+) -> Model:
     """A model in memory, with its index in `path`."""
     parts = {
         "mlt": index_tags(path, data, settings, progress),
         "popularity": popularity.train(data.ratings),
     }
     model = Model(data, settings, parts, IndexOnDemand(path / "index"))
+    model.learned_before = learned_before
     for entry in registry.entries().values():
         if entry.train and entry.name in (settings.method, settings.measure):
             parts[entry.name] = entry.train(model, progress)

@@ -23,8 +23,8 @@ class Profiles(NamedTuple):
 
     @classmethod
     def of(cls, signal: str, terms: CSR, vectors: CSR, p: Hyperparameters) -> Profiles:
-        postings = affordable(terms.transposed(), vectors, p)
-        return cls(compact(terms), postings, p.profile_ridges[signal])
+        terms = compact(terms)
+        return cls(terms, affordable(terms.transposed(), vectors, p), p.profile_ridges[signal])
 
     def candidates(self, vectors: CSR, items: Array, p: Hyperparameters) -> CSR:
         count = self.terms.height
@@ -55,7 +55,9 @@ class Content(NamedTuple):
         candidates = profiles.candidates(vectors, np.arange(vectors.height), p)
         sources = compact(profiles.regressed(vectors, candidates, p))
         nearest = compact(candidates.first(p.cosine_neighbours))
-        return cls(vectors, embeddings, profiles, sources, nearest, mlt.first(p.mlt_neighbours))
+        return cls(
+            vectors, embeddings, profiles, sources, nearest, compact(mlt.first(p.mlt_neighbours))
+        )
 
     @property
     def described(self) -> Array:

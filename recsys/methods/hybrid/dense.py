@@ -5,9 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from recsys import kernels
+from recsys.blocks import table_runner
 from recsys.extras import from_extra
-from recsys.kernels.csr import CSR, Array, offsets
-from recsys.methods.hybrid.matrices import compact
+from recsys.kernels.compiler import compiled, index
+from recsys.kernels.csr import CSR, Array
+from recsys.methods.hybrid.matrices import compact, table_of
 from recsys.methods.hybrid.parameters import Hyperparameters
 
 ROUNDING = 1e-4
@@ -21,20 +23,43 @@ def spectrum(matrix: CSR, rank: int, steps: int) -> tuple[Array, Array]:
     basis = random.standard_normal((matrix.width, rank), np.float32)
     for _ in range(steps):
         basis = times(transposed, times(matrix, basis))
-        squares, axes = np.linalg.eigh((basis.T @ basis).astype(np.float64))
+        squares, axes = np.linalg.eigh(_gram(basis))
         # The floor leaves out the directions that a matrix of lower rank does not have.
-        basis = basis @ (axes / np.sqrt(np.maximum(squares, 1e-5 * squares[-1]))).astype(np.float32)
-    images = times(matrix, basis)
-    squares, axes = np.linalg.eigh(images.T @ images)
-    return np.sqrt(np.maximum(squares, 0)), basis @ axes
+        axes /= np.sqrt(np.maximum(squares, 1e-5 * squares[-1]))
+        basis = _matmul(basis, axes.astype(np.float32))
+    squares, axes = np.linalg.eigh(_gram(times(matrix, basis)).astype(np.float32))
+    return np.sqrt(np.maximum(squares, 0)), _matmul(basis, axes)
 
 
 def times(sparse: CSR, dense: Array) -> Array:
-    sparse = compact(sparse)
-    parts = kernels.in_blocks(
-        lambda rows: sparse.block(rows).to_scipy() @ dense, sparse.height, 2048
+    """In float32."""
+    sparse, dense = compact(sparse), np.ascontiguousarray(dense, np.float32)
+    result = np.zeros((sparse.height, dense.shape[1]), np.float32)
+    list(
+        kernels.in_blocks(
+            lambda rows: _add_product(sparse.block(rows), dense, result[rows]), sparse.height, 1024
+        )
     )
-    return np.concatenate(list(parts))
+    return result
+
+
+@compiled
+def _add_product(sparse: CSR, dense: Array, result: Array) -> None:
+    for row in range(len(result)):
+        for entry in range(sparse.indptr[row], sparse.indptr[row + 1]):
+            source, weight = np.uint32(sparse.indices[entry]), sparse.values[entry]
+            for column in range(index(dense.shape[1])):
+                result[row, column] += weight * dense[source, column]
+
+
+def _matmul(left: Array, right: Array) -> Array:
+    """On our own threads, as BLAS's would make the rounding depend on their number."""
+    return np.concatenate([*kernels.in_blocks(lambda rows: left[rows] @ right, len(left), 2048)])
+
+
+def _gram(rows: Array) -> Array:
+    parts = kernels.in_blocks(lambda some: rows[some].T @ rows[some], len(rows), 2048)
+    return sum(parts, np.zeros((rows.shape[1],) * 2))
 
 
 def products_at(left: Array, right: Array, pairs: CSR) -> Array:
@@ -65,8 +90,9 @@ def nearest(
         products[own[members, None] == others] = -1
         return _above_the_cut(products, np.broadcast_to(others, products.shape), n, len(keys))
 
-    found = CSR.stack(kernels.in_blocks(block, groups.height, 1))
-    return found.take(np.argsort(groups.indices))
+    found = CSR.stack(kernels.in_blocks(block, groups.height, 1, table_runner.get()))
+    places = np.argsort(groups.indices)
+    return table_of(lambda rows: found.take(places[rows]), len(places))
 
 
 def _exactly(queries: Array, keys: Array, own: Array, n: int) -> CSR:
@@ -90,7 +116,7 @@ def _groups(queries: Array, keys: Array) -> tuple[CSR, Array]:
         every = np.arange(len(keys), dtype=np.int32)
         return groups, np.broadcast_to(every, (groups.height, len(keys)))
     leaders = queries[np.random.default_rng(0).permutation(count)[: count // _GROUP + 1]]
-    _, group = np.unique((queries @ leaders.T).argmax(axis=1), return_inverse=True)
+    _, group = np.unique(_matmul(queries, leaders.T).argmax(axis=1), return_inverse=True)
     groups = CSR.diagonal(group, group.max() + 1).transposed()
     closeness, skipped = times(groups, queries) @ keys.T, len(keys) - _CANDIDATES
     return groups, np.argpartition(closeness, skipped)[:, skipped:].astype(np.int32)
@@ -103,17 +129,18 @@ def _by_index(queries: Array, keys: Array, own: Array, n: int) -> CSR:
 
     cells = int(len(keys) ** 0.5)
     width, metric = keys.shape[1], faiss.METRIC_INNER_PRODUCT
-    index = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, metric)
-    index.cp.max_points_per_centroid, index.nprobe = 64, _CANDIDATES * cells // len(keys) + 1
+    ivf = faiss.IndexIVFFlat(faiss.IndexFlatIP(width), width, cells, metric)
+    ivf.cp.max_points_per_centroid, ivf.nprobe = 64, _CANDIDATES * cells // len(keys) + 1
     faiss.omp_set_num_threads(kernels.thread_count())
-    index.train(keys)
-    index.add(keys)
-    products, others = index.search(queries, n + 2)
+    ivf.train(keys)
+    ivf.add(keys)
+    products, others = ivf.search(queries, n + 2)
     products[(others == own[:, None]) | (others < 0)] = -1
     return _above_the_cut(products, others.astype(np.int32), n, len(keys))
 
 
 def _above_the_cut(products: Array, columns: Array, n: int, width: int) -> CSR:
     products -= np.partition(products, -n - 1)[:, [-n - 1]].clip(0)
-    near = products > ROUNDING
-    return CSR(offsets(near.sum(axis=1)), columns[near], products[near], width)
+    rows, places = np.divmod(np.flatnonzero(products > ROUNDING), products.shape[1])
+    indptr = rows.searchsorted(np.arange(len(products) + 1))
+    return CSR(indptr, columns[rows, places], products[rows, places], width)

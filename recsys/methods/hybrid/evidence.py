@@ -13,7 +13,9 @@ from recsys.methods.hybrid.latent import LatentProfiles, Topics
 from recsys.methods.hybrid.matrices import (
     affordable,
     column_counts,
+    compact,
     is_latest,
+    revalued,
     scaled,
     shrunk,
     strongest,
@@ -38,19 +40,24 @@ class Evidence:
         self.content, self.parameters, self.period = content, p, Period.latest(merged.times)
         self.raters = column_counts(merged.ratings)
         self.neighbours = p.neighbours(len(self.raters))
-        if weighting.of_ratings:
-            events = weighting.interaction_weights(log.rows)
-        else:
-            events = log.rows.ratings.with_values(np.ones(len(log.rows.ratings.indices)))
-        self.log = log._replace(rows=log.rows._replace(ratings=events)).keep(is_latest(events, p))
-
-        weights = weighting.interaction_weights(merged)
+        self._log, self._weighting, self.has_orders = log, weighting, log.orders is not None
+        weights = compact(weighting.interaction_weights(merged))
         liked = Histories(weights, merged.times, merged.users)
         liked = liked.keep(is_latest(weights, p) & (weights.values > 0))
         self.positives, self.times = liked.ratings, liked.times
         self.audiences, self.audience_sizes = audiences(self.positives, p)
         most = min(self.neighbours, p.ease_neighbours)
         self.also_liked = strongest_others(self.audiences, self.audiences.transposed(), most, p)
+
+    def log(self) -> EventLog:
+        """The end of each history, with the weights of ratings, or 1 for an event."""
+        rows = self._log.rows._replace(counts=None)
+        if self._weighting.of_ratings:
+            events = compact(self._weighting.interaction_weights(rows))
+        else:
+            events = rows.ratings.with_values(np.ones(len(rows.ratings.indices), np.float32))
+        log = self._log._replace(rows=rows._replace(ratings=events))
+        return log.keep(is_latest(events, self.parameters))
 
     @property
     def damping(self) -> Array:
@@ -89,6 +96,7 @@ def audiences(positives: CSR, p: Hyperparameters) -> tuple[CSR, Array]:
     """Items x users, in rows of length near 1, and the lengths before. Busy users count less."""
     activity = positives.sum_rows() + 1e-9
     usual = activity.sum() / max(np.count_nonzero(positives.lengths), 1)
-    by_item = scaled(positives, (activity / usual) ** -p.activity_power).transposed()
+    damping = (activity / usual) ** -p.activity_power
+    by_item = revalued(positives, lambda block, users: scaled(block, damping[users])).transposed()
     sizes = np.sqrt(by_item.sum_squares() + p.audience_shrinkage)
-    return scaled(by_item, 1 / sizes), sizes
+    return revalued(by_item, lambda block, items: scaled(block, 1 / sizes[items])), sizes

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from recsys.data.dataset import Dataset
 from recsys.data.events import EventLog
-from recsys.kernels.csr import CSR, Array
+from recsys.kernels.csr import Array
 from recsys.methods.hybrid import prior, repeats, strength
 from recsys.methods.hybrid.content import Content
 from recsys.methods.hybrid.holdout import Holdout
-from recsys.methods.hybrid.likelihood import Belief, fit
+from recsys.methods.hybrid.likelihood import Belief, Contests, fit
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.repeats import ITEM_DEFAULTS, Repeats
 from recsys.methods.hybrid.signals import SIGNALS
@@ -56,30 +57,16 @@ def _of_new_items(validation: ValidationSet, p: Hyperparameters) -> Weights:
     if not cases:
         return weights
     for part in (validation.take(np.arange(0, cases, cases // p.first_cases + 1)), validation):
-        lists = part.candidates(weights, p)
-        gains, features = _contests(part, lists, part.hidden)
-        # Unrated items also compete among themselves, where all of a person's likes can judge them.
-        unrated = lists.keep(part.unrated[lists.indices])
-        cold_gains, cold_features = _contests(part, unrated, part.hidden_cold)
-        gains, features = CSR.stack([gains, cold_gains]), np.concatenate((features, cold_features))
-
+        contests, of_prior = part.contests(part.candidates(weights, p)), _of_prior(part, p)
         # Signals' weights may grow together far more freely than they may part from each other.
-        of_prior = _of_prior(part, p)
-        together = features[:, :split] @ defaults.signals.ravel().astype(np.float32)
+        together = block_diag(defaults.signals.reshape(-1, 1), np.eye(len(defaults.prior)))
+        few = [Contests(gains, rows @ together.astype(np.float32)) for gains, rows in contests]
         loosely = Belief(np.ones(1), np.full((1, 1), p.scale_shrinkage), np.full(1, 0.5))
-        few = np.column_stack((together, features[:, split:]))
-        scale = fit(gains, few, loosely.beside(of_prior), p.loss_knee, p)[0]
+        scale = fit(few, loosely.beside(of_prior), p.loss_knee, p)[0]
         belief = _of_signals(part, defaults.signals * scale, scale, p).beside(of_prior)
-        found = fit(gains, features, belief, p.loss_knee, p)
+        found = fit(contests, belief, p.loss_knee, p)
         weights = Weights(found[:split].reshape(defaults.signals.shape), found[split:])
     return weights
-
-
-def _contests(validation: ValidationSet, lists: CSR, hidden: CSR) -> tuple[CSR, Array]:
-    """The gains and features of the lists that hold a hidden positive."""
-    gains = lists.with_values(hidden.at(lists, 0.0))
-    hits = np.flatnonzero(gains.sum_rows() > 0)
-    return gains.take(hits), validation.take(hits).features(gains.take(hits))
 
 
 def _defaults(validation: ValidationSet) -> Weights:
@@ -131,9 +118,6 @@ def _of_repeats(
     floors[[0, 1, 2, 1 + len(start.weights)]] = 0.1, 0, 0, 0
     belief = Belief(defaults, p.repeat_weight_shrinkage * np.eye(len(defaults)), floors)
     gains = lists.with_values(validation.hidden.at(lists, 0.0))
-    hits = gains.sum_rows() > 0
-    found = fit(
-        gains.take(np.flatnonzero(hits)), features[hits.repeat(lists.lengths)], belief, _NO_BEND, p
-    )
+    found = fit([Contests.of(gains, features)], belief, _NO_BEND, p)
     of_history, item_weights = np.split(found[1:] / found[0], [len(start.weights)])
     return start._replace(weights=of_history.tolist()), item_weights

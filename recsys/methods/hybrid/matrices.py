@@ -1,6 +1,6 @@
 """Sparse arithmetic that the signals share, and the budgets that keep it linear in the data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,24 @@ from recsys import kernels
 from recsys.data.ratings import Histories
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid.parameters import Hyperparameters
+
+_BLOCK = 2048
+
+
+def table_of(rows: Callable[[slice], CSR], height: int) -> CSR:
+    """A table in float32, made some rows at a time, so that no step needs room for all."""
+    return CSR.stack(kernels.in_blocks(lambda some: compact(rows(some)), height, _BLOCK))
+
+
+def revalued(matrix: CSR, change: Callable[[CSR, slice], CSR]) -> CSR:
+    """Likewise, where `change` keeps the entries of a block, and is told which rows it holds."""
+    result = matrix.with_values(np.empty(len(matrix.values), np.float32))
+
+    def fill(rows: slice) -> None:
+        result.block(rows).values[:] = change(matrix.block(rows), rows).values
+
+    list(kernels.in_blocks(fill, matrix.height, _BLOCK))
+    return result
 
 
 def scaled(matrix: CSR, rows: Array | None = None, columns: Array | None = None) -> CSR:
@@ -31,7 +49,9 @@ def evened(matrix: CSR) -> CSR:
 
 def rooted(matrix: CSR, power: float = 0.5) -> CSR:
     """So that several weak entries from a history outweigh one strong one."""
-    return matrix.with_values(np.copysign(np.abs(matrix.values) ** power, matrix.values))
+    roots = np.abs(matrix.values)
+    roots **= power
+    return matrix.with_values(np.copysign(roots, matrix.values, out=roots))
 
 
 def sum_columns(matrix: CSR) -> Array:
@@ -40,8 +60,8 @@ def sum_columns(matrix: CSR) -> Array:
 
 def peaks(matrix: CSR) -> Array:
     """Each row's largest value, or 0."""
-    found = np.zeros(matrix.height)
-    np.maximum.at(found, matrix.entry_rows, matrix.values.astype(np.float64))
+    found, filled = np.zeros(matrix.height), matrix.lengths > 0
+    found[filled] = np.maximum.reduceat(matrix.values, matrix.indptr[:-1][filled]).clip(0)
     return found
 
 
@@ -110,7 +130,8 @@ def is_latest(histories: CSR, p: Hyperparameters) -> Array:
     cap = largest_cap(
         lengths, np.minimum(lengths, most), p.product_budget, most, p.fewest_neighbours
     )
-    return ages(histories) < cap
+    runs = np.column_stack((lengths - lengths.clip(max=cap), lengths.clip(max=cap)))
+    return np.tile([False, True], len(runs)).repeat(runs.ravel())
 
 
 def affordable(postings: CSR, queries: CSR, p: Hyperparameters) -> CSR:
@@ -122,7 +143,8 @@ def affordable(postings: CSR, queries: CSR, p: Hyperparameters) -> CSR:
 
 def largest(matrix: CSR, n: int) -> CSR:
     """The `n` largest entries of each row."""
-    long = np.flatnonzero(matrix.lengths > n)
+    if not len(long := np.flatnonzero(matrix.lengths > n)):
+        return matrix
     top_k = _top_k(n, CSR.empty(len(long), matrix.width))
     return matrix.replaced(long, kernels.top(matrix.take(long), top_k))
 
@@ -134,9 +156,11 @@ def strongest(queries: CSR, postings: CSR, n: int, banned: CSR | None = None) ->
 
 
 def strongest_others(queries: CSR, postings: CSR, n: int, p: Hyperparameters) -> CSR:
-    """As `strongest`, for a square product, within the budget and without the diagonal."""
+    """As `strongest`, for a square product: in float32, within the budget, without the diagonal."""
     own = CSR.diagonal(np.arange(queries.height), queries.height)
-    return strongest(queries, affordable(postings, queries, p), n, own)
+    return kernels.nearest(
+        queries, affordable(postings, queries, p), _top_k(n, own), dtype=np.float32
+    )
 
 
 def _top_k(n: int, banned: CSR) -> TopK:

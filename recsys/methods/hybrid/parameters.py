@@ -64,7 +64,7 @@ class Hyperparameters:
 
     # Regressions
     solver_steps: int = 10
-    solver_tolerance: float = 1e-4  # of the squared residual, relative to its start
+    solver_tolerance: float = 2e-3  # of the squared residual, relative to its start
     tag_effect_damping: float = 2.0
 
     # The prior
@@ -103,6 +103,11 @@ class Hyperparameters:
     newton_steps: int = 12
     least_significance: float = 1.0  # in standard errors, for a change to what events count
 
+    # When a rebuild learns the blend again
+    relearning_change: float = 0.1  # the share of interactions, or of items' terms
+    relearning_days: float = 7.0
+    fewest_for_reuse: int = 50_000  # interactions
+
     # An item's audience
     audience_half_life: float = 6.0  # in periods, of what makes a user active
     audience_activity_power: float = 0.75
@@ -130,6 +135,7 @@ class Hyperparameters:
     fewest_neighbours: int = 20
     to_rated: float = 1.5  # a blended row's most entries, in units of one signal's
     to_unrated: float = 0.75
+    faintest_weight: float = 0.0075  # of the length of all of an item's blended rows
     table_budget: int = 20_000_000  # entries in one signal's table
     product_budget: float = 2e9  # multiplications in one sparse product
     regression_budget: float = 3e9  # entries of all candidates of all items

@@ -11,6 +11,7 @@ from recsys.kernels.csr import CSR
 from recsys.methods.hybrid import prior, tag_effects
 from recsys.methods.hybrid.blending import blend
 from recsys.methods.hybrid.content import by_source
+from recsys.methods.hybrid.matrices import table_of
 from recsys.methods.hybrid.trained import ITEM_PARTS, PUBLIC, Trained
 from recsys.methods.popularity import CROWD
 
@@ -51,12 +52,19 @@ def public_part(trained: Trained, data: Dataset, mlt: CSR) -> Saved:
     # A new item may yet become popular, but a rare one has had its chance.
     priors[rare] = np.minimum(cold, np.quantile(priors[common], 0.1) if common.any() else np.inf)
     own, postings = trained["item_weights"], trained.profiles["audience_tags"].postings
-    from_those = by_tags.repeat(trained.weighting.channels).repeat(own.lengths)
+    anew, replaced = (
+        blend(tables, trained.signal_weights, buckets, priors, p),
+        by_tags.repeat(trained.weighting.channels),
+    )
+
+    def item_weights(rows: slice) -> CSR:
+        block = own.block(rows)
+        stays = ~replaced[rows].repeat(block.lengths) & ~by_tags[block.indices]
+        return block.keep(stays).beside(anew.block(rows))
+
     part = {
         "rare": rare,
-        "item_weights": own.keep(~from_those & ~by_tags[own.indices]).beside(
-            blend(tables, trained.signal_weights, buckets, priors, p)
-        ),
+        "item_weights": table_of(item_weights, own.height),
         "prior": priors,
         "by_prior": np.argsort(-priors, kind="stable").astype(np.int32),
         "buckets": buckets,

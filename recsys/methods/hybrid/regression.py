@@ -10,7 +10,7 @@ from recsys import kernels
 from recsys.blocks import table_runner
 from recsys.kernels.compiler import compiled, inner, scratch
 from recsys.kernels.csr import CSR, Array
-from recsys.methods.hybrid.matrices import column_counts, compact, largest_cap
+from recsys.methods.hybrid.matrices import column_counts, compact, largest_cap, scaled, table_of
 from recsys.methods.hybrid.parameters import Hyperparameters
 
 Solver = tuple[float, int, float]  # the ridge, the most steps, and the tolerance
@@ -23,7 +23,8 @@ def regress(targets: CSR, sources: CSR, candidates: CSR, ridge: float, p: Hyperp
 
     def block(rows: slice) -> Array:
         chosen = candidates.block(rows)
-        room = chosen.with_values(lengths[chosen.indices]).sum_rows().max(initial=0)
+        chosen = chosen.with_values(lengths[chosen.indices])
+        room = chosen.sum_rows().max(initial=0)
         places = scratch("places", max(targets.width, sources.width), np.int64)
         return _regress(targets.block(rows), sources, chosen, solver, int(room), places)
 
@@ -41,9 +42,16 @@ def thinned(rows: CSR, candidates: CSR, p: Hyperparameters) -> CSR:
     lengths = rows.lengths
     limits = p.regression_budget, int(lengths.max(initial=1)), p.fewest_neighbours
     cap = largest_cap(lengths, column_counts(candidates), *limits)
-    share = np.minimum(cap / np.maximum(lengths, 1), 1).repeat(lengths)
+    if cap >= lengths.max(initial=0):
+        return rows
+    shares = np.minimum(cap / np.maximum(lengths, 1), 1)
     luck = np.random.default_rng(0).random(rows.width)
-    return rows.with_values(rows.values / np.sqrt(share)).keep(luck[rows.indices] < share)
+
+    def sample(some: slice) -> CSR:
+        block = scaled(rows.block(some), shares[some] ** -0.5)
+        return block.keep(luck[block.indices] < shares[some].repeat(block.lengths))
+
+    return table_of(sample, rows.height)
 
 
 @compiled

@@ -18,6 +18,7 @@ from recsys.methods.hybrid.matrices import (
     peaks,
     scaled,
     summed,
+    table_of,
 )
 from recsys.methods.hybrid.relating import Relating
 from recsys.methods.hybrid.trained import Trained
@@ -45,23 +46,26 @@ def train(data: Dataset, trained: Trained, inputs: Inputs) -> Saved:
     support = np.where(inputs.raters > 0, p.rare_support, new_support)
     support[is_common] = (likes / (likes + p.support_shrinkage))[is_common]
 
-    long_term = trained["item_weights"].take(items * trained.weighting.channels)
-    views = [_relative(each, p.related_share) for each in (long_term, inputs.low_rank) if each]
-    behaviour = summed([inputs.also_liked, *(scaled(view, support, support) for view in views)])
-    # The audience of a rare item is one person's taste, which is poor evidence and must not show.
-    behaviour = behaviour.keep(is_common[behaviour.indices] & is_common[behaviour.entry_rows])
-    behaviour = largest(behaviour, p.neighbours(len(items)))
-    if near := inputs.by_embedding:  # as candidates only
-        behaviour = summed([behaviour, near.with_values(0 * near.values)])
+    def behaviour(rows: slice) -> CSR:
+        views = [trained["item_weights"].take(items[rows] * trained.weighting.channels)]
+        views += [inputs.low_rank.block(rows)] if inputs.low_rank else []
+        views = [scaled(_relative(each, p.related_share), support[rows], support) for each in views]
+        sums = summed([inputs.also_liked.block(rows), *views])
+        # The audience of a rare item is one person's taste: poor evidence, which must not show.
+        sums = sums.keep(is_common[sums.indices] & is_common[rows].repeat(sums.lengths))
+        sums = largest(sums, p.neighbours(len(items)))
+        if near := inputs.by_embedding and inputs.by_embedding.block(rows):  # as candidates only
+            return summed([sums, near.with_values(0 * near.values)])
+        return sums
 
     vectors = trained.profiles["tags"].terms
     saved = {
         "related.support": support,
         "related.new_support": new_support,
         "related.is_common": is_common,
-        "related.behaviour": compact(behaviour),
+        "related.behaviour": table_of(behaviour, len(items)),
         "related.parts": compact(trained.space.field_vectors(data.content.counts)),
-        "postings.related": compact(affordable(scaled(vectors, support).transposed(), vectors, p)),
+        "postings.related": affordable(compact(scaled(vectors, support)).transposed(), vectors, p),
     }
     best = Relating(data, Trained({**trained, **saved})).best(data.describe(items), items)
     return saved | {"related.neighbours": best}

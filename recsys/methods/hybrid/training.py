@@ -8,31 +8,32 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from recsys.data.dataset import Dataset, Saved
 from recsys.data.events import EventLog
-from recsys.kernels.csr import CSR
 from recsys.methods.hybrid import (
     field_shares,
     prior,
     rating_training,
     related_training,
+    relearning,
     repeats,
     signals,
 )
 from recsys.methods.hybrid.blending import blend
 from recsys.methods.hybrid.content import Content
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.learning import learn
+from recsys.methods.hybrid.learning import Learned, learn
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.public import public_part
+from recsys.methods.hybrid.relearning import Fingerprint
 from recsys.methods.hybrid.space import TermSpace
 from recsys.methods.hybrid.trained import Trained
+from recsys.methods.model import Model
 from recsys.progress import Progress
 
 PARAMETERS = Hyperparameters()
 
 
-def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
-    """`mlt` is the table of MoreLikeThis neighbours."""
-    p = PARAMETERS
+def train(model: Model, progress: Progress) -> Saved:
+    data, mlt, p = model.data, model.mlt.neighbours, PARAMETERS
     # The order of BLAS's sums, and so their rounding, would follow the number of its threads.
     with threadpool_limits(1, "blas"):
         progress("Comparing content", 0)
@@ -49,7 +50,11 @@ def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
             "field_shares": shares.of_cosine.tolist(),
             "field_agreement": shares.of_agreement.tolist(),
         }
-        ranking, for_related = _ranking(data, content, p, progress)
+        progress("Learning weights", 0)
+        saved["learned"] = _learned(model, content, p)
+        progress("Learning weights", 1)
+        learned = relearning.from_saved(saved["learned"])
+        ranking, for_related = _ranking(data, content, learned, p, progress)
         saved |= ranking
         progress("Finding related items", 0)
         saved |= related_training.train(data, Trained(saved), for_related)
@@ -62,15 +67,20 @@ def train(data: Dataset, mlt: CSR, progress: Progress) -> Saved:
         return {**saved, **public_part(Trained(saved), data, mlt)}
 
 
+def _learned(model: Model, content: Content, p: Hyperparameters) -> Saved:
+    data, before = model.data, model.learned_before
+    now, size = Fingerprint.of(data, model.settings, p), len(data.ratings.built.indices)
+    if before and now.is_near(Fingerprint(*before["source"]), size, p):
+        return before
+    log = data.log or EventLog(data.ratings.built_with_guests)
+    return relearning.to_saved(learn(data, log, content, p), now)
+
+
 def _ranking(
-    data: Dataset, content: Content, p: Hyperparameters, progress: Progress
+    data: Dataset, content: Content, learned: Learned, p: Hyperparameters, progress: Progress
 ) -> tuple[Saved, related_training.Inputs]:
     everyone = data.ratings.built_with_guests
     log = data.log or EventLog(everyone)
-    progress("Learning weights", 0)
-    learned = learn(data, log, content, p)
-    progress("Learning weights", 1)
-
     progress("Comparing items", 0)
     evidence = Evidence(log, everyone, learned.weighting, content, p)
     tables = signals.tables(evidence, learned.signals)

@@ -15,6 +15,7 @@ from recsys.methods.hybrid import prior, signals
 from recsys.methods.hybrid.content import Content
 from recsys.methods.hybrid.evidence import Evidence
 from recsys.methods.hybrid.holdout import Holdout
+from recsys.methods.hybrid.likelihood import Contests
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.weighting import Weighting
 
@@ -51,15 +52,16 @@ class ValidationSet:
         evidence = Evidence(holdout.known, holdout.merged, weighting, content, p)
         tables, raters = signals.tables(evidence), evidence.raters
         del evidence
+        names, sizes = list(tables), signals.sizes(tables, raters)
         return cls(
             holdout.histories,
             weighting.history_weights(holdout.histories),
             holdout.hidden,
             holdout.hidden_cold,
             holdout.forward,
-            list(tables),
-            CSR.stack(tables.values()),
-            signals.sizes(tables, raters),
+            names,
+            CSR.stack(map(tables.pop, names)),
+            sizes,
             weighting.channels,
             prior.buckets(raters),
             prior.features(holdout.merged, weighting, tags, content.vectors, p)[0],
@@ -89,16 +91,23 @@ class ValidationSet:
         drawn = CSR.of(cases, items, np.ones(len(cases)), (own.height, own.width))
         return lists.beside(drawn.keep(own.beside(lists).locate(drawn) < 0))
 
-    def features(self, lists: CSR) -> Array:
-        """A row for each entry of `lists`: what each weight multiplies in its score."""
+    def contests(self, lists: CSR) -> list[Contests]:
+        """Unrated items also compete among themselves, where all of a person's likes can judge."""
+        gains = lists.with_values(self.hidden.at(lists, 0.0))
+        cold = lists.with_values(self.hidden_cold.at(lists, 0.0) * self.unrated[lists.indices])
+        hits = np.flatnonzero(gains.sum_rows() + cold.sum_rows() > 0)
+        judged, gains, cold = self.take(hits), gains.take(hits), cold.take(hits)
 
-        def block(cases: slice) -> Array:
-            wanted = lists.block(cases)
-            sums = self._sums(cases, wanted)[..., None] * self.buckets[wanted.indices, None, None]
-            columns = sums.reshape(len(sums), np.prod(sums.shape[1:])), self._priors(cases, wanted)
-            return np.hstack(columns, dtype=np.float32)
+        def block(cases: slice) -> list[Contests]:
+            wanted = gains.block(cases)
+            features = judged._features(cases, wanted)
+            unrated = self.buckets[wanted.indices, prior.UNRATED] > 0
+            return [
+                Contests.of(wanted, features),
+                Contests.of(cold.block(cases), features, unrated),
+            ]
 
-        return np.concatenate(list(kernels.in_blocks(block, lists.height, _BLOCK)))
+        return [each for pair in kernels.in_blocks(block, len(hits), _BLOCK) for each in pair]
 
     def scores(self, lists: CSR, weights: Weights) -> Array:
         """For each entry of `lists`: what the history adds, and the prior."""
@@ -120,6 +129,8 @@ class ValidationSet:
         by_channel, count = self.history_weights.values.reshape(-1, self.channels), len(self.sizes)
         rows = own.indices[:, None] + own.width * np.arange(count, dtype=np.int32)
         values = by_channel @ (weights.signals @ usual).T / self.sizes
+        if usual[prior.UNRATED]:  # no other signal reaches them
+            values *= [signals.SIGNALS[name].is_content for name in self.signals]
         left = CSR(own.indptr * count, rows.ravel(), values.ravel(), self.tables.height)
         top_k = TopK(n, allowed, np.arange(own.width, dtype=np.int32), own)
         by_prior = np.argsort(-priors, kind="stable").astype(np.int32)
@@ -131,6 +142,16 @@ class ValidationSet:
             )
 
         return CSR.stack(kernels.in_blocks(block, own.height, _BLOCK))
+
+    def _features(self, cases: slice, wanted: CSR) -> Array:
+        """A row for each entry: what each weight multiplies in its score."""
+        sums = self._sums(cases, wanted).reshape(-1, len(self.sizes) * self.channels)
+        split, step = sums.shape[1] * len(prior.BUCKETS), len(prior.BUCKETS)
+        features = np.empty((len(sums), split + self.prior_features.shape[1]), np.float32)
+        for bucket, shares in enumerate(self.buckets[wanted.indices].T):
+            features[:, bucket:split:step] = sums * shares[:, None]
+        features[:, split:] = self._priors(cases, wanted)
+        return features
 
     def _sums(self, cases: slice, wanted: CSR) -> Array:
         """Entries x signals x channels."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recsys import kernels
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.evidence import Evidence
 from recsys.methods.hybrid.signals import ease, low_rank, of_content, rp3beta, together, transitions
@@ -42,5 +43,9 @@ def tables(evidence: Evidence, names: Iterable[str] = SIGNALS) -> dict[str, CSR]
 
 def sizes(tables: dict[str, CSR], raters: Array) -> Array:
     """The length of a typical row of each table. Weights are learned in these units."""
-    squares = [np.average(table.sum_squares(), weights=raters + 0.01) for table in tables.values()]
-    return np.sqrt([each or 1.0 for each in squares])
+
+    def size(table: CSR) -> float:
+        squares = kernels.in_blocks(lambda rows: table.block(rows).sum_squares(), len(raters), 4096)
+        return float(np.average(np.concatenate([*squares]), weights=raters + 0.01) or 1) ** 0.5
+
+    return np.array([*map(size, tables.values())])

@@ -9,7 +9,16 @@ from recsys.data.embeddings import unit
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid import dense
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.matrices import column_counts, compact, most_of, sampled, scaled
+from recsys.methods.hybrid.matrices import (
+    column_counts,
+    compact,
+    most_of,
+    revalued,
+    sampled,
+    scaled,
+    summed,
+    table_of,
+)
 
 
 def table(evidence: Evidence) -> CSR | None:
@@ -25,7 +34,8 @@ def table(evidence: Evidence) -> CSR | None:
     vectors = unit(vectors * strengths)
     near = dense.nearest(vectors, vectors, np.arange(len(items)), evidence.neighbours, p)
     # Each item shares out the same total, so that a crowded neighbourhood does not outweigh others.
-    shares = scaled(near, 1 / (near.sum_rows() + dense.ROUNDING)).to_scipy()
-    near = compact(CSR.from_scipy((shares + shares.T).tocsr()))
+    shares = revalued(near, lambda block, _: scaled(block, 1 / (block.sum_rows() + dense.ROUNDING)))
+    back = shares.transposed()
+    near = table_of(lambda rows: summed([shares.block(rows), back.block(rows)]), len(items))
     near = near._replace(indices=items[near.indices], width=positives.width)
     return near.spread_rows(items, positives.width)

@@ -2,11 +2,11 @@
 
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.matrices import compact, rooted, scaled, strongest_others, sum_columns
+from recsys.methods.hybrid.matrices import rooted, scaled, strongest_others, sum_columns
 
 
 def table(evidence: Evidence) -> CSR:
     positives, p = evidence.positives, evidence.parameters
     damped = scaled(positives, columns=(sum_columns(positives) + 1) ** -0.5)
     to_users = scaled(damped, 1 / (positives.sum_rows() + 1)).transposed()
-    return rooted(compact(strongest_others(to_users, damped, evidence.neighbours, p)))
+    return rooted(strongest_others(to_users, damped, evidence.neighbours, p))

@@ -5,13 +5,14 @@ import numpy as np
 from recsys.data.events import NO_ORDER
 from recsys.kernels.csr import CSR
 from recsys.methods.hybrid.evidence import Evidence
-from recsys.methods.hybrid.matrices import compact, rooted, scaled, strongest_others, sum_columns
+from recsys.methods.hybrid.matrices import rooted, scaled, strongest_others, sum_columns
 
 
 def in_an_order(evidence: Evidence) -> CSR | None:
-    (log, orders), p = evidence.log, evidence.parameters
-    if orders is None:
+    if not evidence.has_orders:
         return None
+    (log, orders), p = evidence.log(), evidence.parameters
+    assert orders is not None
     lines, shape = orders != NO_ORDER, (int(orders.max(initial=0)) + 1, log.ratings.width)
     baskets = CSR.of(orders[lines], log.ratings.indices[lines], log.ratings.values[lines], shape)
     baskets = scaled(baskets, np.maximum(baskets.lengths, 1) ** -0.5, evidence.damping)
@@ -30,4 +31,4 @@ def lately(evidence: Evidence) -> CSR | None:
 
 def _pairs(groups: CSR, evidence: Evidence) -> CSR:
     most, p = evidence.neighbours, evidence.parameters
-    return compact(strongest_others(groups.transposed(), groups, most, p))
+    return strongest_others(groups.transposed(), groups, most, p)

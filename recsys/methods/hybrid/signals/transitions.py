@@ -19,9 +19,9 @@ def soon_after(evidence: Evidence) -> CSR | None:
 
 
 def _table(evidence: Evidence, half_life: float) -> CSR | None:
-    log, p = evidence.log.rows, evidence.parameters
-    if log.times is None:
+    if evidence.times is None:
         return None
+    log, p = evidence.log().rows, evidence.parameters
     by_step = log.ratings._replace(indptr=offsets(np.bincount(steps(log))))
     owners = log.ratings.entry_rows[by_step.indptr[:-1]]
     sizes = by_step.lengths**-0.5  # a large basket says less about each of its pairs
