@@ -105,10 +105,12 @@ class Catalogue:
         edits, size = self.edits.get(name, {}), len(self.listed)
         if not edits and len(built) == size:
             return built
+        first = min([len(built), *edits])
+        same, rest = built[:first], built[first:]
         # Built values, then new ones, then a null for the items that have neither.
-        parts = [pa.table({"": built}), pa.table({"": [*edits.values(), None]})]
+        parts = [pa.table({"": rest}), pa.table({"": [*edits.values(), None]})]
         values = pa.concat_tables(parts, promote_options="permissive")[""].combine_chunks()
-        sources = np.arange(size)
-        sources[len(built) :] = len(values) - 1
-        sources[list(edits)] = len(built) + np.arange(len(edits))
-        return values.take(sources)
+        sources = np.arange(size - first)
+        sources[len(rest) :] = len(values) - 1
+        sources[np.array([*edits], int) - first] = len(rest) + np.arange(len(edits))
+        return pa.concat_arrays([same.cast(values.type), values.take(sources)])

@@ -83,16 +83,16 @@ class Dataset:
 
     def describe(self, items: Array, as_built: bool = False) -> Descriptions:
         tags, terms = (
-            (each.built.resized(len(self.items), len(each.terms)) if as_built else each.counts)
+            each.built.take(items)._replace(width=len(each.terms)) if as_built else each.take(items)
             for each in (self.tags, self.content)
         )
         vectors = None
         if embeddings := self.embeddings:
             vectors = embeddings.built.take(items, axis=0, mode="clip")
-            if not as_built and (changed := np.isin(items, self.content.retagged)).any():
+            if not as_built and (changed := self.content.is_retagged[items]).any():
                 texts = joined_text(self.catalogue, embeddings.columns, items[changed])
                 vectors[changed] = embeddings.of_changed(texts)
-        return Descriptions(tags.take(items), terms.take(items), vectors)
+        return Descriptions(tags, terms, vectors)
 
     def describe_new(self, tags: Sequence[str], text: str) -> Descriptions:
         """An item with these tags and this description."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from recsys import limits
+from recsys.data.postings import ChangedPostings, LivePostings, RowsOf
 from recsys.errors import InputError, MissingDataError
 from recsys.index import classic
 from recsys.index.terms import term
@@ -60,6 +62,7 @@ class Tags:
     # In a model with a tags file, the part of the counts that the items' column of tags gave.
     built_column: CSR = field(default_factory=lambda: CSR.empty(0, 0))
     column_edits: Mapping[int, Mapping[int, int]] = field(default_factory=dict)
+    memory: dict[Hashable, Any] = field(default_factory=dict)  # shared with later states
 
     @classmethod
     def of(cls, counts: CSR, terms: Ids, ranks: Array) -> Tags:
@@ -80,19 +83,46 @@ class Tags:
         return np.array(sorted(self.edits), np.int32)
 
     @cached_property
+    def is_retagged(self) -> Array:
+        found = np.zeros(self.item_count, bool)
+        found[self.retagged] = True
+        return found
+
+    @cached_property
     def counts(self) -> CSR:
-        rows = self.rows(self.edits[item] for item in self.retagged.tolist())
-        return self.built.resized(self.item_count, len(self.terms)).replaced(self.retagged, rows)
+        """Items x terms. For some items, `take` is quicker after a change."""
+        built = self.built.resized(self.item_count, len(self.terms))
+        return built.replaced(self.retagged, self.take(self.retagged))
+
+    def take(self, items: Array) -> CSR:
+        return self.patched(
+            self.built, items, lambda some: self.rows(map(self.counts_of, some.tolist()))
+        )
+
+    def patched(self, built: CSR, items: Array, rows_of: RowsOf) -> CSR:
+        """Some rows of a table of items x terms, with those of retagged items made anew."""
+        rows = built.take(items)._replace(width=len(self.terms))
+        changed = np.flatnonzero(self.is_retagged[items])
+        return rows.replaced(changed, rows_of(items[changed])) if len(changed) else rows
+
+    def changed_postings(self, name: Hashable, rows_of: RowsOf) -> ChangedPostings:
+        """Of the retagged items' rows. An item's row may depend on no other item's changes."""
+        self.memory[name] = now = self.memory.get(name, ChangedPostings()).after(
+            self.edits, rows_of
+        )
+        return cast(ChangedPostings, now)
+
+    def live_postings(self, name: Hashable, built: CSR, rows_of: RowsOf) -> LivePostings:
+        built = built.resized(len(self.terms), self.item_count)
+        return LivePostings(built, self.changed_postings(name, rows_of), self.is_retagged)
 
     def are_of_column(self, terms: Array) -> Array:
         """For each term: did the items' column give it to any item of the build?"""
         return np.bincount(self.built_column.indices, minlength=len(self.terms))[terms] > 0
 
     @cached_property
-    def postings(self) -> CSR:
-        if self.edits:
-            return self.counts.transposed()
-        return self.built_postings.resized(len(self.terms), self.item_count)
+    def postings(self) -> LivePostings:
+        return self.live_postings("counts", self.built_postings, self.take)
 
     @cached_property
     def document_frequency(self) -> Array:

@@ -143,8 +143,7 @@ class Text:
         )
 
     def _parts(self, tags: Tags, catalogue: Catalogue, items: Array) -> Iterator[Part]:
-        is_all = len(items) == tags.item_count
-        counts = tags.counts if is_all else tags.rows(map(tags.counts_of, items.tolist()))
+        counts = tags.take(items)
         used = np.unique(counts.indices)
         of_column = tags.are_of_column(used)
         for terms in (used[~of_column], used[of_column]):

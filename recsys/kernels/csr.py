@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,15 @@ Array = NDArray[Any]
 def offsets(lengths: ArrayLike) -> Array:
     """Where each of some consecutive runs starts, and where the last ends."""
     return np.concatenate(([0], np.cumsum(lengths, dtype=np.int64)))
+
+
+def runs(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """The offsets of some runs laid end to end, and all the places in them."""
+    lengths = ends - starts
+    indptr = offsets(lengths)
+    places = np.repeat(starts - indptr[:-1], lengths)
+    places += np.arange(indptr[-1])
+    return indptr, places
 
 
 class CSR(NamedTuple):
@@ -74,6 +83,17 @@ class CSR(NamedTuple):
             span = slice(end - len(indices), end)
             whole.indices[span], whole.values[span], end = indices, values, span.start
         return whole
+
+    @classmethod
+    def filled(cls, parts: Iterable[CSR], room: int, dtype: type = np.float32) -> CSR:
+        """As `stack`, for at most `room` entries in all. It holds one part at a time."""
+        values: Array = np.empty(room, dtype)
+        indices, lengths, end = np.empty(room, np.int32), [], 0
+        for part in parts:
+            span = slice(end, end + len(part.indices))
+            indices[span], values[span], end = part.indices, part.values, span.stop
+            lengths.append(part.lengths)
+        return cls(offsets(np.concatenate(lengths)), indices[:end], values[:end], part.width)
 
     @property
     def height(self) -> int:
@@ -141,19 +161,15 @@ class CSR(NamedTuple):
         return CSR(indptr - span.start, self.indices[span], self.values[span], self.width)
 
     def take(self, rows: Array) -> CSR:
-        if len(rows) == 1:
+        """A row past the last is empty."""
+        if len(rows) == 1 and rows[0] < self.height:
             return self.block(slice(int(rows[0]), int(rows[0]) + 1))
         indptr, entries = self.entries_of(rows)
         return CSR(indptr, self.indices[entries], self.values[entries], self.width)
 
     def entries_of(self, rows: Array) -> tuple[Array, Array]:
         """The offsets of a matrix of these rows, and where its entries are in this one."""
-        starts = self.indptr[rows]
-        lengths = self.indptr[rows + 1] - starts
-        indptr = offsets(lengths)
-        entries = np.repeat(starts - indptr[:-1], lengths)
-        entries += np.arange(indptr[-1])
-        return indptr, entries
+        return runs(self.indptr.take(rows, mode="clip"), self.indptr.take(rows + 1, mode="clip"))
 
     def columns(self, kept: Array) -> CSR:
         """Only some columns, numbered anew in their order."""
@@ -161,6 +177,13 @@ class CSR(NamedTuple):
         places[kept] = np.arange(len(kept))
         rest = self.keep(places[self.indices] >= 0)
         return CSR(rest.indptr, places[rest.indices], rest.values, len(kept))
+
+    def times(self, rows_of: Callable[[Array], CSR]) -> tuple[CSR, CSR]:
+        """Both sides of a product with a matrix of which only the rows in use are laid out."""
+        used, places = self.indices, np.arange(len(self.indices))
+        if self.height > 1:
+            used, places = np.unique(used, return_inverse=True)
+        return CSR(self.indptr, places.astype(np.int32), self.values, len(used)), rows_of(used)
 
     def first(self, n: int) -> CSR:
         """The first `n` entries of each row."""
@@ -170,8 +193,8 @@ class CSR(NamedTuple):
 
     def beside(self, other: CSR) -> CSR:
         """Each row's entries, then those of the same row of `other`."""
-        runs = np.column_stack((self.lengths, other.lengths)).ravel()
-        theirs = (np.arange(len(runs)) % 2 == 1).repeat(runs)
+        lengths = np.column_stack((self.lengths, other.lengths)).ravel()
+        theirs = (np.arange(len(lengths)) % 2 == 1).repeat(lengths)
 
         def joined(first: Array, second: Array) -> Array:
             both = np.empty(len(theirs), np.result_type(first, second))

@@ -4,6 +4,7 @@ A column's sum is one integer, which halves the memory that a row touches and ma
 the terms immaterial. Its low bits hold the total in fixed point, and its high bits the matches.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -40,16 +41,20 @@ def nearest(
 
     With `coord`, a score is multiplied by the number of terms that met in it, which is below 1,024.
     """
-    common = max_score(postings, top_k.ranks) if queries.height >= _REPAYS_SORTING else None
+    many = queries.height >= _REPAYS_SORTING
+    common = max_score(postings, top_k.ranks) if many else None
+    reached = postings if many else postings.take(np.unique(queries.indices))
     work = partial(
-        _block, queries, postings, float(postings.values.max(initial=0)), common, top_k, coord
+        _block, queries, postings, float(reached.values.max(initial=1)), common, top_k, coord
     )
-    blocks, done, size = [], 0, rows_per_block(top_k.n, _block_rows(queries.height))
-    for block in in_blocks(work, queries.height, size, table_runner.get()):
-        blocks.append(block.with_values(block.values.astype(dtype, copy=False)))
-        done += block.height
-        progress("Finding neighbours", done / max(queries.height, 1))
-    return CSR.stack(blocks)
+    size = rows_per_block(top_k.n, _block_rows(queries.height))
+
+    def blocks() -> Iterator[CSR]:
+        for at, block in enumerate(in_blocks(work, queries.height, size, table_runner.get()), 1):
+            yield block
+            progress("Finding neighbours", min(at * size / max(queries.height, 1), 1))
+
+    return CSR.filled(blocks(), queries.height * min(top_k.n, postings.width), dtype)
 
 
 def _block_rows(rows: int) -> int:

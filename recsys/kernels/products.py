@@ -119,14 +119,16 @@ def top_sums(
     by_prior: Array,
     top_k: TopK,
     extra: CSR | None = None,
+    others_by_prior: Array | None = None,
 ) -> CSR:
     """The best columns of each row of `prior + left @ right + extra`.
 
     `by_prior` lists the columns by falling prior, then by rank, so that those which no entry
-    reaches need not be scanned. `right` may be smaller than `left` and `prior` expect.
+    reaches need not be scanned; `others_by_prior` lists any that it leaves out. `right` may be
+    smaller than `left` and `prior` expect.
     """
-    best = shortlist(top_k)
-    _top_sums(left, right, extra, prior, by_prior, scratch("sums", len(prior)), best)
+    best, others = shortlist(top_k), by_prior[:0] if others_by_prior is None else others_by_prior
+    _top_sums(left, right, extra, prior, (by_prior, others), scratch("sums", len(prior)), best)
     return lists(best)
 
 
@@ -170,7 +172,7 @@ def _top_sums(
     right: CSR,
     extra: CSR | None,
     prior: Array,
-    by_prior: Array,
+    by_prior: tuple[Array, Array],
     sums: Array,
     best: Shortlist,
 ) -> None:
@@ -184,10 +186,11 @@ def _top_sums(
                 steps += right.indptr[source + 1] - right.indptr[source]
         if extra is not None:
             _add_row(extra, row, 1.0, sums)
-        for column in by_prior:
-            if not would_enter(best, prior[column], column):
-                break
-            floor = offer(best, sums[column] + prior[column], column, floor)
+        for run in by_prior:
+            for column in run:
+                if not would_enter(best, prior[column], column):
+                    break
+                floor = offer(best, sums[column] + prior[column], column, floor)
         if steps * _SCAN_GAIN > len(prior):
             _offer_everything(prior, sums, best, floor)
         else:

@@ -69,7 +69,7 @@ def _hybrid(model: Model) -> Similarity:
 
         part = public_part(Trained(saved), model.data, model.trained["mlt"]["neighbours"])
         saved = model.trained["hybrid"] = {**saved, **part}
-    return Hybrid(model.data, model.mlt, saved, model.memory, model.public)
+    return Hybrid(model.data, model.mlt, saved, model.public)
 
 
 def _related(model: Model) -> Similarity:
@@ -78,16 +78,18 @@ def _related(model: Model) -> Similarity:
     return Related(model.data, model.trained["hybrid"])
 
 
-def _term_vectors(model: Model, measure: Measure) -> Method:
-    # The article calls similarity(predicted, rated), and here the rated item comes first.
-    alike = term_vectors.similarity(model, measure, reverse=True)
-    return ItemItem(AllItems(alike.scores, len(model.data.items)), model.top_rating)
+def _from_all(compared: Callable[..., Similarity], model: Model, measure: Measure) -> Method:
+    # The article calls similarity(predicted, rated). Only a user's own function can tell.
+    incoming = compared(model, measure)
+    outgoing = compared(model, measure, reverse=True) if callable(measure) else incoming
+    among = AllItems(outgoing.scores, incoming.scores, len(model.data.items))
+    return ItemItem(among, model.top_rating)
 
 
 def _item_ratings(model: Model, measure: Measure) -> Method:
-    size, items = model.settings.rating_neighbours, model.data.items
-    alike = between_items(model, measure, reverse=not size)
-    among = NearestItems(alike, size, items) if size else AllItems(alike.scores, len(items))
+    if (size := model.settings.rating_neighbours) is None:
+        return _from_all(between_items, model, measure)
+    among = NearestItems(between_items(model, measure), size, model.data.items)
     return ItemItem(among, model.top_rating)
 
 
@@ -124,7 +126,7 @@ register("mlt", _mlt, similarity=lambda model: model.mlt, fast=True, **_OF_TAGS)
 register("lucene", _lucene, similarity=LiveLucene, compared=False, **_OF_TAGS)
 register(
     "term-vectors",
-    _term_vectors,
+    partial(_from_all, term_vectors.similarity),
     measures=tuple(term_vectors.MEASURES),
     similarity=term_vectors.similarity,
     **_OF_TAGS,

@@ -3,9 +3,8 @@
 predict(u, i) = Σ similarity(i, j) · rating(u, j) / Σ similarity(i, j)    over the j that u rated
 """
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import chain
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,11 @@ from recsys.methods.protocol import Reasons, Similarity, others_than
 from recsys.methods.rating_predictor import RatingPredictor, weighted_parts
 from recsys.tables.ids import Ids
 
-Block = tuple[Any, CSR, CSR]
-"""Some rated items (None is all), the ratings of those, and a row of similarities for each."""
+Block = Callable[[], tuple[CSR, CSR]]
+"""Makes the ratings of some of the rated items, and a row of similarities for each of those."""
+Sums = Callable[[], tuple[CSR, Array]]
+"""Makes the formula's two sums over one block."""
+Similarities = Callable[[Array], CSR]
 
 
 class NearestItems:
@@ -29,16 +31,10 @@ class NearestItems:
         self._similarity, self._size, self._ranks = similarity, size, items.ranks
         self._table = similarity.table(size, items.ranks) if similarity.has_table else None
 
-    def blocks(self, ratings: CSR, wanted: Array | None) -> Iterator[Block]:
+    def blocks(self, ratings: CSR, wanted: Array | None) -> list[Block]:
         if wanted is None or self._table is not None:
-            yield None, ratings, self._listed_by
-        else:
-            items, count = np.unique(wanted), len(self._ranks)
-            yield (
-                None,
-                ratings,
-                CSR.empty(count, count).replaced(items, self._rows(items)).transposed(),
-            )
+            return [lambda: (ratings, self._listed_by)]
+        return [partial(_from_the_wanted, self._rows, ratings, np.unique(wanted))]
 
     def towards(self, item: int, rated: Array) -> Array:
         return self._rows(np.array([item])).dense_row()[rated]
@@ -62,26 +58,41 @@ class NearestItems:
 class AllItems:
     """A prediction counts all rated items, by similarities that are worked out as needed.
 
-    `similarities` gives, for some rated items, how much each counts towards every other item.
+    `outgoing` gives, for some rated items, how much each counts towards every other item, and
+    `incoming` the same from the side of the predicted items. It starts from whichever are fewer.
     """
 
-    def __init__(self, similarities: Callable[[Array], CSR], width: int) -> None:
-        self._similarities, self._size = similarities, kernels.rows_per_block(width)
+    def __init__(self, outgoing: Similarities, incoming: Similarities, width: int) -> None:
+        self._outgoing, self._incoming, self._size = (
+            outgoing,
+            incoming,
+            kernels.rows_per_block(width),
+        )
         self.block_rows = kernels.rows_per_block(width, most=4096)
 
-    def blocks(self, ratings: CSR, wanted: Array | None) -> Iterator[Block]:
+    def blocks(self, ratings: CSR, wanted: Array | None) -> list[Block]:
         items, columns = np.unique(ratings.indices, return_inverse=True)
-        for start in range(0, len(items) or 1, size := self._size):
+        if wanted is not None and len(few := np.unique(wanted)) <= min(len(items), self._size):
+            return [partial(_from_the_wanted, self._incoming, ratings, few)]
+
+        def block(start: int) -> tuple[CSR, CSR]:
             shifted = ratings._replace(indices=(columns - start).astype(np.int32), width=size)
-            some = items[start : start + size]
-            yield some, shifted.keep(columns // size == start // size), self._similarities(some)
+            similarities = self._outgoing(items[start : start + size])
+            return shifted.keep(columns // size == start // size), similarities
+
+        size = self._size
+        return [partial(block, start) for start in range(0, len(items) or 1, size)]
 
     def towards(self, item: int, rated: Array) -> Array:
-        def column(rows: slice) -> Array:
-            block = self._similarities(rated[rows])
-            return block.keep(block.indices == item).sum_rows()
+        return self._incoming(np.array([item])).dense_row()[rated]
 
-        return np.concatenate(list(kernels.in_blocks(column, len(rated), self._size)))
+
+def _from_the_wanted(incoming: Similarities, ratings: CSR, wanted: Array) -> tuple[CSR, CSR]:
+    rated = np.unique(ratings.indices)
+    table = incoming(wanted).columns(rated).transposed()
+    return ratings.columns(rated), table._replace(
+        indices=wanted[table.indices], width=ratings.width
+    )
 
 
 class ItemItem(RatingPredictor):
@@ -89,17 +100,17 @@ class ItemItem(RatingPredictor):
         super().__init__(top_rating, neighbourhood.block_rows)
         self._neighbourhood = neighbourhood
 
-    def _sums(self, block: Block) -> tuple[CSR, Array]:
-        """The formula's two sums."""
-        return kernels.product(block[1], block[2], "right")
+    def _sums(self, ratings: CSR, wanted: Array | None) -> list[Sums]:
+        return [
+            partial(_weighted_sums, each) for each in self._neighbourhood.blocks(ratings, wanted)
+        ]
 
     def _predictions(self, ratings: CSR, users: Array, wanted: Array | None) -> CSR:
-        sums = map(self._sums, self._neighbourhood.blocks(ratings, wanted))
-        totals, weights = next(sums)
-        if (second := next(sums, None)) is None:
+        if len(sums := self._sums(ratings, wanted)) == 1:
+            totals, weights = sums[0]()
             return totals.with_values(totals.values / weights)
         dense = np.zeros((2, ratings.height, ratings.width))
-        for part, part_weights in chain([(totals, weights), second], sums):
+        for part, part_weights in kernels.in_blocks(lambda at: sums[at.start](), len(sums), 1):
             part.add_to(dense[0])
             part.with_values(part_weights).add_to(dense[1])
         with np.errstate(invalid="ignore"):
@@ -108,3 +119,7 @@ class ItemItem(RatingPredictor):
     def _reasons(self, ratings: CSR, users: Array, item: int) -> Reasons:
         weights = self._neighbourhood.towards(item, ratings.indices)
         return weighted_parts(ratings.indices, ratings.values, weights)
+
+
+def _weighted_sums(block: Block) -> tuple[CSR, Array]:
+    return kernels.product(*block(), "right")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
@@ -19,7 +18,6 @@ from recsys.methods.popularity import CROWD, Popularity
 from recsys.methods.protocol import Measure, Method, Similarity
 from recsys.methods.rating_measures import between_users
 from recsys.methods.registry import Entry
-from recsys.methods.row_memory import RowMemory
 from recsys.methods.settings import Settings
 
 Made = TypeVar("Made")
@@ -45,7 +43,6 @@ class Model:
         self.public = False
         self.learned_before: Saved | None = None  # in a rebuild, the hybrid's last weights
         self._made: dict[bool, dict[tuple[Any, ...], Any]] = {True: {}, False: {}}  # by `static`
-        self._memories: dict[bool, RowMemory] = defaultdict(RowMemory)  # by `public`
         self._recent: dict[Hashable, Any] = {}  # the least recently used first
 
     def without_token(self, private_columns: frozenset[str]) -> Model:
@@ -112,10 +109,6 @@ class Model:
     def usual_event(self) -> float:
         """The weight of an event that names none: a wholesaler's usual line may be of a dozen."""
         return float(self.trained.get("hybrid", {}).get("usual_event", 1))
-
-    @property
-    def memory(self) -> RowMemory:
-        return self._memories[self.public]
 
     @property
     def mlt(self) -> MoreLikeThis:

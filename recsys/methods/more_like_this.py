@@ -12,6 +12,7 @@ import numpy as np
 
 from recsys import kernels
 from recsys.data.dataset import Dataset, Saved
+from recsys.data.postings import LivePostings
 from recsys.data.tags import Tags
 from recsys.index import LuceneIndex, MoreLikeThisProvider, classic
 from recsys.index.on_demand import IndexOnDemand
@@ -49,7 +50,7 @@ def train(data: Dataset, settings: Settings, index: IndexOnDemand, progress: Pro
     top_k = others_than(np.arange(tags.item_count), settings.neighbours, tags.ranks)
     return {
         "queries": queries,
-        "neighbours": kernels.nearest(queries, _documents(tags), top_k, True, progress),
+        "neighbours": kernels.nearest(queries, _built_documents(tags), top_k, True, progress),
     }
 
 
@@ -65,10 +66,15 @@ def _weighted(terms: CSR, tags: Tags) -> CSR:
     return terms.with_values(squares.values / divisors.repeat(terms.lengths))
 
 
-def _documents(tags: Tags) -> CSR:
-    """Terms x items: √tf · norm."""
-    norms = classic.norm(tags.counts.sum_rows())
-    return tags.postings.with_values(np.sqrt(tags.postings.values) * norms[tags.postings.indices])
+def _documents(counts: CSR) -> CSR:
+    """√tf · norm."""
+    norms = classic.norm(counts.sum_rows())
+    return counts.with_values(np.sqrt(counts.values) * norms.repeat(counts.lengths))
+
+
+def _built_documents(tags: Tags) -> CSR:
+    """Terms x items."""
+    return _documents(tags.built).transposed()
 
 
 class MoreLikeThis(Similarity):
@@ -95,15 +101,23 @@ class MoreLikeThis(Similarity):
     @cached_property
     def queries(self) -> CSR:
         """Items x terms."""
+        return self._queries(np.arange(self._tags.item_count))
+
+    def _queries(self, items: Array) -> CSR:
         tags = self._tags
-        built: CSR = self._saved["queries"].resized(tags.item_count, len(tags.terms))
-        if not tags.edits:
-            return built
-        return built.replaced(tags.retagged, self.queries_for(tags.counts.take(tags.retagged)))
+        return tags.patched(
+            self._saved["queries"], items, lambda some: self.queries_for(tags.take(some))
+        )
 
     @cached_property
-    def documents(self) -> CSR:
-        return _documents(self._tags)
+    def documents(self) -> LivePostings:
+        """Terms x items."""
+        tags = self._tags
+        if "built documents" not in tags.memory:
+            tags.memory["built documents"] = _built_documents(tags)
+        return tags.live_postings(
+            "documents", tags.memory["built documents"], lambda some: _documents(tags.take(some))
+        )
 
     @cached_property
     def neighbours(self) -> CSR:
@@ -117,16 +131,14 @@ class MoreLikeThis(Similarity):
 
     def _stale_rows(self, table: CSR) -> Array:
         """The retagged items, the rows that list one, and the rows that now should."""
-        retagged = np.zeros(table.height, bool)
-        retagged[self._tags.retagged] = True
-        newcomers = self.documents.keep(retagged[self.documents.indices])
+        newcomers = self.documents.changed.take(np.arange(len(self._tags.terms)), table.height)
         top_k = others_than(np.arange(table.height), 1, self._tags.ranks)
         best = kernels.nearest(self.queries, newcomers, top_k, True)
         full = table.lengths == self._settings.neighbours
         bar = np.zeros(table.height)
         bar[full] = table.values[table.indptr[1:][full] - 1]
         entered = best.entry_rows[best.values >= bar[best.entry_rows]]
-        left = table.entry_rows[retagged[table.indices]]
+        left = table.entry_rows[self._tags.is_retagged[table.indices]]
         return np.unique(np.concatenate((self._tags.retagged, entered, left)))
 
     def nearest(self, rows: Array, top_k: TopK) -> CSR:
@@ -140,23 +152,23 @@ class MoreLikeThis(Similarity):
         return self.neighbours
 
     def _search(self, rows: Array, top_k: TopK) -> CSR:
-        return kernels.nearest(self.queries.take(rows), self.documents, top_k, True)
+        return kernels.nearest(*self.documents.under(self._queries(rows)), top_k, True)
 
     def nearest_rows(self, width: int) -> int:
         return 2**16
 
     def scores(self, rows: Array) -> CSR:
-        return self._scores(self.queries.take(rows))
+        return self._scores(self._queries(rows))
 
     def scores_for_tags(self, counts: CSR) -> CSR:
         return self._scores(self.queries_for(counts))
 
     def _scores(self, queries: CSR) -> CSR:
-        totals, matches = kernels.product(queries, self.documents)
+        totals, matches = kernels.product(*self.documents.under(queries))
         return totals.with_values(totals.values * matches)
 
     def explain_pair(self, row: int, other: int) -> Mapping[str, float]:
-        query, counts = self.queries.block(slice(row, row + 1)), self._tags.counts_of(other)
+        query, counts = self._queries(np.array([row])), self._tags.counts_of(other)
         norm = float(classic.norm(sum(counts.values())))
         parts = {
             self._tags.name(term): weight * counts[term] ** 0.5 * norm

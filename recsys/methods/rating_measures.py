@@ -112,7 +112,9 @@ class TagProfiles(Similarity):
     def scores_for_ratings(self, ours: CSR) -> CSR:
         (profiles, our_lengths), (audiences, lengths) = self._profiles(ours), self._everyone
         weighted = profiles.with_values(profiles.values * self._tags.idf[profiles.indices])
-        dots = kernels.product(kernels.product(weighted, self._tags.postings)[0], audiences)[0]
+        dots = kernels.product(kernels.product(*self._tags.postings.under(weighted))[0], audiences)[
+            0
+        ]
         return dots.with_values(
             dots.values / (our_lengths.repeat(dots.lengths) * lengths[dots.indices])
         )

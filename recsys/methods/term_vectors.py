@@ -102,7 +102,7 @@ class Tanimoto(TermVectors):
         return self._tags.counts.lengths
 
     def scores_for_tags(self, counts: CSR) -> CSR:
-        pairs, shared = kernels.product(counts, self._tags.postings)
+        pairs, shared = kernels.product(*self._tags.postings.under(counts))
         either = counts.lengths.repeat(pairs.lengths) + self._sizes[pairs.indices] - shared
         return pairs.with_values(shared / either)
 

@@ -59,11 +59,15 @@ def bare_key(text: str) -> str:
 
 def documents(data: Dataset, items: Array, language: str, factors: Array) -> Iterator[Block]:
     lexicon = data.text.lexicon if data.text else Lexicon(language)
-    tags = data.tags.counts.take(items)
+    tags = data.tags.take(items)
     used = np.unique(tags.indices)
     names = [str(name) for name in data.tags.terms.values.take(used).to_pylist()]
     tags, of_tags = tags.columns(used), np.array(_stemmed(lexicon, names), object)
     joined = np.array([key(name) if len(spelled(name)) > 1 else "" for name in names], object)
+
+    def stemmed(column: str, texts: Sequence[str | None]) -> list[str]:
+        is_known = data.text is not None and column in data.text.prose
+        return lexicon.stemmed(texts) if is_known else _stemmed(lexicon, texts)
 
     def block(rows: slice) -> Block:
         some, own = items[rows], tags.block(rows)
@@ -83,15 +87,11 @@ def documents(data: Dataset, items: Array, language: str, factors: Array) -> Ite
                 " ".join([*row, *map("".join, pairwise(row)), *whole_tags[span]])
                 for row, span in zip(words, spans, strict=True)
             ],
-            TITLE: _stemmed(lexicon, titles),
+            TITLE: stemmed("title", titles),
             TAGS: ["".join(stems[span]) for span in spans],
         }
         for number, name in enumerate(searched_columns(data)):
-            texts = data.catalogue.texts(name, some)
-            is_known = data.text is not None and name in data.text.prose
-            fields[column_field(number)] = (
-                lexicon.stemmed(texts) if is_known else _stemmed(lexicon, texts)
-            )
+            fields[column_field(number)] = stemmed(name, data.catalogue.texts(name, some))
         return fields, factors[some].tolist()
 
     starts = range(0, len(items), _BLOCK)

@@ -193,7 +193,7 @@ def _learned_before(version: Version | None) -> Saved | None:
     with suppress(ModelError):
         if version and "hybrid" in version.parts:
             version.verify("arrays/hybrid/contents.json", contents=True)
-            return version.load("hybrid").get("learned")
+            return version.load("hybrid").get("blend")
     return None
 
 

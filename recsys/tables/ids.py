@@ -120,10 +120,15 @@ class Ids:
     """
 
     def __init__(
-        self, built: pa.Array, integers: bool = False, added: dict[str, int] | None = None
+        self,
+        built: pa.Array,
+        integers: bool = False,
+        added: dict[str, int] | None = None,
+        places: Sequence[int] = (),
     ) -> None:
         self.built = built
         self._added = added or {}
+        self._places = places  # for each added id, how many built ones are before it
         self._numbers = built.to_numpy() if pa.types.is_integer(built.type) else None
         self.integers = integers or self._numbers is not None
 
@@ -136,11 +141,14 @@ class Ids:
 
     def extended(self, ids: Iterable[str]) -> Ids:
         """These ids and more, with every position kept."""
-        new = [text for text in dict.fromkeys(ids) if self.position(text) == UNKNOWN]
+        searched = (
+            (text, *self._search(text)) for text in dict.fromkeys(ids) if text not in self._added
+        )
+        new = {text: at for text, at, found in searched if not found}
         if not new:
             return self
         added = {text: len(self) + at for at, text in enumerate(new)}
-        return Ids(self.built, self.integers, self._added | added)
+        return Ids(self.built, self.integers, self._added | added, [*self._places, *new.values()])
 
     def __len__(self) -> int:
         return len(self.built) + len(self._added)
@@ -158,35 +166,43 @@ class Ids:
     def values(self) -> pa.Array:
         if not self._added:
             return self.built
-        added = id_array(pa.array(self._added, pa.large_string()))
-        return id_array(_joined([self.built, added]))
+        joined = _joined([self.built, self._added_values])
+        is_text = self._numbers is None and len(self.built)
+        return joined.combine_chunks() if is_text else id_array(joined)
+
+    @cached_property
+    def _added_values(self) -> pa.Array:
+        return id_array(pa.array(self._added, pa.large_string()))
 
     @cached_property
     def ranks(self) -> Positions:
         """Each position's place in ascending order of ids, which breaks ties."""
-        ranks = np.arange(len(self), dtype=np.int32)
+        ranks, built = np.arange(len(self), dtype=np.int32), len(self.built)
         if self._added:
-            ranks[_ascending(self.values).to_numpy()] = ranks.copy()
+            added = self._added_values if self._numbers is not None else self.values[built:]
+            order, places = _ascending(added).to_numpy(), np.array(self._places)
+            order = order[places[order].argsort(kind="stable")]
+            ahead = np.arange(len(order) + 1, dtype=np.int32)
+            ranks[:built] += ahead.repeat(np.diff(places[order], prepend=0, append=built))
+            ranks[built:][order] = places[order] + ahead[:-1]
         return ranks
 
     def position(self, value: object) -> int:
         """Where an id stands, or `UNKNOWN`."""
-        text = id_text(value)
-        if self._numbers is None:
-            at = bisect_left(self.built, _order(text), key=lambda id: _order(id.as_py()))
-            found = at < len(self.built) and self.built[at].as_py() == text
-        else:
-            at, found = self._search_numbers(self._numbers, text)
+        at, found = self._search(text := id_text(value))
         return at if found else self._added.get(text, UNKNOWN)
 
-    @staticmethod
-    def _search_numbers(numbers: NDArray[Any], text: str) -> tuple[int, bool]:
+    def _search(self, text: str) -> tuple[int, bool]:
+        """How many built ids are before this one, and whether it is the next."""
+        if (numbers := self._numbers) is None:
+            at = bisect_left(self.built, _order(text), key=lambda id: _order(id.as_py()))
+            return at, at < len(self.built) and self.built[at].as_py() == text
         if not _INTEGER.fullmatch(text):
-            return 0, False
+            return len(numbers), False
         try:
             at = int(numbers.searchsorted(numbers.dtype.type(int(text))))
         except OverflowError:
-            return 0, False
+            return (0 if text[0] == "-" else len(numbers)), False
         return at, at < len(numbers) and numbers.item(at) == int(text)
 
     def positions(self, values: Iterable[Any]) -> Positions:
@@ -201,8 +217,12 @@ class Ids:
         asked, known = id_array(values), self.values
         if asked.type != known.type:
             asked, known = asked.cast(pa.large_string()), known.cast(pa.large_string())
-        found: Positions = pc.index_in(asked, known).fill_null(UNKNOWN).to_numpy()
-        return found
+        places = np.arange(len(known), dtype=np.int32)
+        if len(asked) < len(known) // 4:  # a small hash table is far quicker to make
+            places = places[pc.is_in(known, asked).to_numpy(zero_copy_only=False)]
+            known = known.take(places)
+        found = pc.index_in(asked, known).fill_null(len(known)).to_numpy()
+        return np.append(places, np.int32(UNKNOWN))[found]
 
     def take(self, positions: NDArray[np.integer]) -> Any:
         """The ids at `positions`, as the values of a DataFrame column."""

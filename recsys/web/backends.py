@@ -95,7 +95,8 @@ class Local:
         now, columns, views = self._rec.snapshot(), self._public_columns, {}
         self._item_count = len(now.data.items)
         for has_token, seen in ((True, now), (False, now.public(columns))):
-            warm_defaults(seen)
+            if self._item_count <= _ON_THE_LOOP["instant"]:
+                warm_defaults(seen)
             ask, is_fast = partial(engine.answer, now=seen), partial(engine.is_fast, now=seen)
             views[has_token] = View(ask, is_fast, None if has_token else columns)
         return views

@@ -34,7 +34,9 @@ from recsys.store.live import Snapshot
 
 def warm_defaults(now: Snapshot) -> None:
     """Make the tables that the instant answers read. Every change can call for new ones."""
-    item = _first_item(now)
+    retagged = now.data.content.retagged  # such an item needs the most of them
+    retagged = retagged[now.data.catalogue.listed[retagged]]
+    item = now.data.items[int(retagged[0])] if len(retagged) else _first_item(now)
     for name, entry in registry.entries().items():
         if entry.fast or entry.fast_similarity:
             _try(now, Similar(item, measure=name), Similar(item, measure=name, among=[item]))

@@ -46,7 +46,7 @@ def neighbours(name: str, rec: Recommender, threads: int = THREADS) -> Iterator[
     from sparse_dot_topn import sp_matmul_topn
 
     now = rec.snapshot()
-    queries, documents = now.model.mlt.queries, now.model.mlt.documents
+    queries, documents = now.model.mlt.queries, now.model.mlt.documents.whole()
     left, right = sparse.csr_matrix(queries.to_scipy()), sparse.csr_matrix(documents.to_scipy())
     cut = others_than(np.arange(queries.height), 20, now.data.items.ranks)
 

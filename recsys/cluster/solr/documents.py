@@ -36,7 +36,7 @@ class Documents:
         # For each field of weights: a row for each item, and the key of each column.
         self._weights = {
             "neighbour_of": (mlt.neighbours.transposed(), item_keys),
-            "tag_weights": (mlt.documents.transposed(), term_keys),
+            "tag_weights": (mlt.documents.whole().transposed(), term_keys),
             "mlt_query": (mlt.queries, term_keys),
         }
         if now.model.has_related:
@@ -45,11 +45,11 @@ class Documents:
                 np.arange(len(data.items)),
             )
             # By number, since a term may be the value of a private column.
-            numbers = pa.array(np.arange(related.relating.postings.height)).cast(pa.large_string())
+            numbers = pa.array(np.arange(len(data.content.terms))).cast(pa.large_string())
             queries = related.relating.space.vectors(data.content.counts)
             self._weights |= {
                 "related_to": (related.kept(every).transposed(), item_keys),
-                "content_weights": (related.relating.postings.transposed(), numbers),
+                "content_weights": (related.relating.postings.whole().transposed(), numbers),
                 "content_query": (queries.with_values(queries.values * TAIL), numbers),
             }
         self._boosts = search_fields.boosts(now.model.public_likes)

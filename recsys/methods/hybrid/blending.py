@@ -52,4 +52,5 @@ def blend(
             kept[sums.locate(largest(matter.keep(group[matter.indices]), n))] = True
         return compact(sums.keep(kept))
 
-    return CSR.stack(kernels.in_blocks(block, items, 512, table_runner.get()))
+    blocks = kernels.in_blocks(block, items, 512, table_runner.get())
+    return CSR.filled(blocks, items * channels * sum(n for n, _ in groups))

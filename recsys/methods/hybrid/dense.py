@@ -25,7 +25,7 @@ def spectrum(matrix: CSR, rank: int, steps: int) -> tuple[Array, Array]:
         basis = times(transposed, times(matrix, basis))
         squares, axes = np.linalg.eigh(_gram(basis))
         # The floor leaves out the directions that a matrix of lower rank does not have.
-        axes /= np.sqrt(np.maximum(squares, 1e-5 * squares[-1]))
+        axes /= np.sqrt(np.maximum(squares, 1e-5 * squares[-1] + 1e-30))
         basis = _matmul(basis, axes.astype(np.float32))
     squares, axes = np.linalg.eigh(_gram(times(matrix, basis)).astype(np.float32))
     return np.sqrt(np.maximum(squares, 0)), _matmul(basis, axes)

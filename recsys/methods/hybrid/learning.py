@@ -30,7 +30,8 @@ class Learned(NamedTuple):
     of_repeated_items: Array = ITEM_DEFAULTS
 
 
-def learn(data: Dataset, log: EventLog, content: Content, p: Hyperparameters) -> Learned:
+def learn(data: Dataset, content: Content, p: Hyperparameters) -> Learned:
+    log = data.log or EventLog(data.ratings.built_with_guests)
     weighting = Weighting.of(data.ratings, p)
     holdout = Holdout.of(log, content.described, weighting, p)
     weighting = strength.tuned(weighting, holdout, p)

@@ -155,12 +155,15 @@ def strongest(queries: CSR, postings: CSR, n: int, banned: CSR | None = None) ->
     return kernels.nearest(queries, postings, _top_k(n, banned))
 
 
-def strongest_others(queries: CSR, postings: CSR, n: int, p: Hyperparameters) -> CSR:
-    """As `strongest`, for a square product: in float32, within the budget, without the diagonal."""
-    own = CSR.diagonal(np.arange(queries.height), queries.height)
-    return kernels.nearest(
-        queries, affordable(postings, queries, p), _top_k(n, own), dtype=np.float32
-    )
+def strongest_others(
+    queries: CSR, postings: CSR, n: int, p: Hyperparameters, only: Array | None = None
+) -> CSR:
+    """As `strongest`, in float32, for a square product: within the budget, without the diagonal."""
+    own, postings = np.arange(queries.height), affordable(postings, queries, p)
+    if only is not None:
+        queries = queries.keep(np.isin(own, only).repeat(queries.lengths))
+    top_k = _top_k(n, CSR.diagonal(own, len(own)))
+    return kernels.nearest(queries, postings, top_k, dtype=np.float32)
 
 
 def _top_k(n: int, banned: CSR) -> TopK:

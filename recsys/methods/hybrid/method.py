@@ -25,7 +25,6 @@ from recsys.methods.hybrid.trained import PUBLIC, Trained
 from recsys.methods.hybrid.weighting import event_counts
 from recsys.methods.more_like_this import MoreLikeThis
 from recsys.methods.protocol import Method, Reasons, Similarity
-from recsys.methods.row_memory import RowMemory
 
 if TYPE_CHECKING:
     from recsys.methods.hybrid.retagging import Retagging
@@ -50,20 +49,18 @@ class Hybrid(Method, Similarity):
     block_rows = 512
     reads_text = scores_are_logs = True
 
-    def __init__(
-        self, data: Dataset, mlt: MoreLikeThis, saved: Saved, memory: RowMemory, public: bool
-    ) -> None:
+    def __init__(self, data: Dataset, mlt: MoreLikeThis, saved: Saved, public: bool) -> None:
         instead = {
             name.removeprefix(PUBLIC): saved[name] for name in saved if name.startswith(PUBLIC)
         }
         self._trained = Trained({**saved, **instead} if public else saved)
-        self._data, self._tags, self._mlt, self._memory = data, data.content, mlt, memory
+        self._data, self._tags, self._mlt, self._public = data, data.content, mlt, public
         self._built, self.weighting = len(saved["prior"]), self._trained.weighting
         if self.weighting.of_ratings and not data.ratings.scale:  # its first rows were events
             self.weighting = replace(self.weighting, of_ratings=False, neutral=0.0, full=1.0)
         self._channels, count = self.weighting.channels, data.tags.item_count
-        self._changed = bool(data.content.edits) or count > self._built
-        self._stored: CSR = self._trained["item_weights"].resized(count * self._channels, count)
+        self._changed, self._height = bool(data.content.edits), count * self._channels
+        self._stored: CSR = self._trained["item_weights"]._replace(width=count)
 
     @cached_property
     def prior(self) -> Array:
@@ -71,7 +68,7 @@ class Hybrid(Method, Similarity):
 
     def item_weights(self, rows: Array) -> CSR:
         """Some rows of the table as it is now. Row `item * channels + channel` is an item's."""
-        return self._product(CSR.diagonal(rows, self._stored.height))
+        return self._product(CSR.diagonal(rows, self._height))
 
     @property
     def repeats(self) -> Repeats | None:
@@ -120,12 +117,14 @@ class Hybrid(Method, Similarity):
 
     def audience(self, item: int, ranks: Array) -> Callable[[Histories], Array]:
         """The odds that a user's next item is this one, times how many they are likely to take."""
-        incoming, p = [t.keep(t.indices == item) for t in self._tables], self._trained.parameters
+        incoming, p = self._stored.keep(self._stored.indices == item), self._trained.parameters
 
         def scores(histories: Histories) -> Array:
             rows, weights = histories.ratings, self.weighting.history_weights(histories)
             wanted = CSR.diagonal(np.full(rows.height, item), rows.width)
-            odds = self.prior[item] + sum(kernels.product_at(weights, t, wanted) for t in incoming)
+            odds = self.prior[item] + sum(
+                kernels.product_at(*each, wanted) for each in self._products(weights, incoming)
+            )
             had = rows.entry_rows[rows.indices == item]
             own = self._own_scores(histories.take(had))
             odds[had] = own.values[own.indices == item]
@@ -149,7 +148,7 @@ class Hybrid(Method, Similarity):
         return self._ratings(histories, CSR.diagonal(unknown, self._tags.item_count + 1), 0.0)
 
     def scores(self, rows: Array) -> CSR:
-        return _positive(self._product(self._all_channels(rows, self._stored.height)))
+        return _positive(self._product(self._all_channels(rows, self._height)))
 
     def scores_for(self, items: Descriptions) -> CSR:
         table = self._retagging.weights_for(items)
@@ -167,12 +166,17 @@ class Hybrid(Method, Similarity):
 
     def _best(self, histories: Histories, top_k: TopK) -> CSR:
         weights = self.weighting.history_weights(histories)
-        extra = kernels.product(weights, self._retagging.item_weights)[0] if self._changed else None
-        return kernels.top_sums(weights, self._stored, self.prior, self._by_prior, top_k, extra)
+        by_prior, extra, renewed = self._trained["by_prior"], None, None
+        if self._changed:
+            by_prior, renewed = self._retagging.by_prior
+            extra = kernels.product(*weights.times(self._retagging.item_weights))[0]
+        return kernels.top_sums(weights, self._stored, self.prior, by_prior, top_k, extra, renewed)
 
     def _own_scores(self, histories: Histories) -> CSR:
         own, weights = histories.ratings, self.weighting.history_weights(histories)
-        added = sum(kernels.product_at(weights, table, own) for table in self._tables)
+        added = sum(
+            kernels.product_at(*each, own) for each in self._products(weights, self._stored)
+        )
         if not self.repeats:
             return own.with_values(added + self.prior[own.indices])
         lately, often = self.repeats.parts(histories)
@@ -188,10 +192,15 @@ class Hybrid(Method, Similarity):
         return each._replace(indptr=each.indptr[::channels].copy())
 
     def _product(self, weights: CSR) -> CSR:
-        sums = kernels.product(weights, self._stored)[0]
+        sums = [kernels.product(*each)[0] for each in self._products(weights, self._stored)]
+        return summed(sums) if self._changed else sums[0]
+
+    def _products(self, weights: CSR, stored: CSR) -> list[tuple[CSR, CSR]]:
+        """Both sides of each product that `weights` times the item-item weights is the sum of."""
         if not self._changed:
-            return sums
-        return summed([sums, kernels.product(weights, self._retagging.item_weights)[0]])
+            return [(weights, stored)]
+        of_built = weights.keep(weights.indices < stored.height)
+        return [(of_built, stored), weights.times(self._retagging.item_weights)]
 
     def _ratings(self, histories: Histories, wanted: CSR, shifts: Array | float) -> Array:
         trained, scale = self._trained, self._trained["rating"]
@@ -214,26 +223,15 @@ class Hybrid(Method, Similarity):
             items[self._trained["rare"].take(items, mode="clip")] = self._built
         return items
 
-    @property
-    def _tables(self) -> list[CSR]:
-        """Those that add up to the item-item weights."""
-        return [self._stored, *([self._retagging.item_weights] if self._changed else [])]
-
     @cached_property
     def _period(self) -> Period | None:
         return Period.latest(self._data.ratings.built_times)
 
     @cached_property
-    def _by_prior(self) -> Array:
-        if not self._changed:
-            return self._trained["by_prior"]
-        return np.lexsort((self._tags.ranks, -self.prior)).astype(np.int32)
-
-    @cached_property
     def _retagging(self) -> Retagging:
         from recsys.methods.hybrid.retagging import Retagging
 
-        return Retagging(self._data, self._mlt, self._trained, self._memory)
+        return Retagging(self._data, self._mlt, self._trained, self._public)
 
 
 def _positive(scores: CSR) -> CSR:

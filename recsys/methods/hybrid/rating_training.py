@@ -1,36 +1,58 @@
 """What the rating predictor needs to know about items, and the weights of its parts."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from recsys.data.dataset import Saved
 from recsys.data.ratings import Ratings, Scale
 from recsys.kernels.csr import CSR, Array
-from recsys.methods.hybrid import evidence, matrices, tag_effects
+from recsys.methods.hybrid import dense, evidence, matrices, tag_effects
 from recsys.methods.hybrid.holdout import drawn_share, last_share
-from recsys.methods.hybrid.matrices import column_counts, latest, shrunk, sum_columns
+from recsys.methods.hybrid.matrices import (
+    column_counts,
+    compact,
+    latest,
+    revalued,
+    shrunk,
+    sum_columns,
+)
 from recsys.methods.hybrid.parameters import Hyperparameters
 from recsys.methods.hybrid.rating_predictor import PARTS, Items, parts, residuals
 from recsys.methods.hybrid.regression import regress, thinned
 from recsys.methods.hybrid.weighting import spread
 
 
-def train(ratings: Ratings, scale: Scale, vectors: CSR, p: Hyperparameters) -> Saved:
-    rows, unit = ratings.by_user, spread(ratings.by_user.values)
-    rows = rows.with_values((rows.values - scale.mean) / unit)
+def part_weights(ratings: Ratings, scale: Scale, vectors: CSR, p: Hyperparameters) -> list[float]:
+    """By a regression on hidden ratings."""
+    rows = _standardised(ratings, scale)
     users, hidden = _hidden(rows, ratings.built_times is not None, p)
     known, wanted = rows.keep(~hidden), rows.keep(hidden).take(users)
-    features = parts(_items(known, vectors, p)[0], known.take(users), wanted, p)
-    weights = np.array(list(PARTS.values()))
+    del rows
+    items, _ = _items(known, vectors, np.unique(wanted.indices), p)
+    features, weights = parts(items, known.take(users), wanted, p), np.array(list(PARTS.values()))
     if ratings.built_times is None:
         features[:, list(PARTS).index("drift")] = 0
     gram = features.T @ features + p.part_shrinkage * np.eye(len(weights))
     weights += np.linalg.solve(gram, features.T @ (wanted.values - features @ weights))
-    items, effects = _items(rows, vectors, p)
+    return list(map(float, weights))
+
+
+def train(
+    ratings: Ratings, scale: Scale, vectors: CSR, weights: list[float], p: Hyperparameters
+) -> Saved:
+    rows = _standardised(ratings, scale)
+    items, effects = _items(rows, vectors, np.arange(rows.width), p)
     return {
         **{f"rating.{name}": value for name, value in items._asdict().items()},
         "rating.tag_effects": effects,
-        "rating": {**scale._asdict(), "spread": unit, "weights": weights.tolist()},
+        "rating": {**scale._asdict(), "spread": spread(ratings.by_user.values), "weights": weights},
     }
+
+
+def _standardised(ratings: Ratings, scale: Scale) -> CSR:
+    rows = ratings.by_user
+    return rows.with_values((rows.values - scale.mean) / spread(rows.values))
 
 
 def _hidden(rows: CSR, timed: bool, p: Hyperparameters) -> tuple[Array, Array]:
@@ -43,8 +65,8 @@ def _hidden(rows: CSR, timed: bool, p: Hyperparameters) -> tuple[Array, Array]:
     return users, hidden
 
 
-def _items(rows: CSR, vectors: CSR, p: Hyperparameters) -> tuple[Items, Array]:
-    """And each term's effect on an item's bias."""
+def _items(rows: CSR, vectors: CSR, wanted: Array, p: Hyperparameters) -> tuple[Items, Array]:
+    """With neighbours for the `wanted` items; and each term's effect on an item's bias."""
     count = rows.width + 1
     rows, vectors = rows._replace(width=count), vectors.resized(count, vectors.width)
     raters = column_counts(rows)
@@ -55,9 +77,10 @@ def _items(rows: CSR, vectors: CSR, p: Hyperparameters) -> tuple[Items, Array]:
     popularity -= np.average(popularity, weights=uses)
     biases, effects, surprises = _biases(rows, vectors, popularity, p)
 
-    surprises = latest(surprises, p)
-    audiences, _ = evidence.audiences(surprises.with_values(np.ones(len(surprises.values))), p)
-    opinions = shrunk(surprises.transposed(), p.opinion_shrinkage)
+    surprises = latest(compact(surprises), p)
+    audiences, _ = evidence.audiences(surprises.with_values(np.ones_like(surprises.values)), p)
+    opinions = revalued(surprises.transposed(), lambda some, _: shrunk(some, p.opinion_shrinkage))
+    del surprises
     audience_factors = np.column_stack(
         (
             np.full(count, p.bias_shrinkage**-0.5),
@@ -67,7 +90,7 @@ def _items(rows: CSR, vectors: CSR, p: Hyperparameters) -> tuple[Items, Array]:
         )
     )
     opinion_factors = _axes(opinions, p.opinion_factors, uses) * p.factor_spread
-    neighbours = _neighbours(audiences, opinions, vectors, p)
+    neighbours = _neighbours(audiences, opinions, vectors, wanted, p)
     return Items(biases, audience_factors, opinion_factors, neighbours), effects
 
 
@@ -93,28 +116,31 @@ def _biases(
 
 
 def _axes(rows: CSR, count: int, uses: Array) -> Array:
-    """Latent factors: each row's principal components, found by subspace iteration."""
-    matrix = rows.to_scipy()
-    basis = np.random.default_rng(0).standard_normal((rows.width, 2 * count))
-    for _ in range(4):
-        basis = np.linalg.qr(matrix.T @ (matrix @ basis)).Q
-    places = matrix @ basis
-    places = places @ np.linalg.eigh(places.T @ places).eigenvectors[:, -count:]
+    """Latent factors: each row's principal components."""
+    places = dense.times(rows, dense.spectrum(rows, 2 * count, 4)[1][:, -count:]).astype(np.float64)
     places -= np.average(places, axis=0, weights=uses)
     result: Array = places / np.sqrt(np.average((places**2).sum(axis=1), weights=uses) + 1e-9)
     return result
 
 
-def _neighbours(audiences: CSR, opinions: CSR, vectors: CSR, p: Hyperparameters) -> CSR:
-    """For each item, the rated items whose raters, opinions and tags add up to its own."""
-    tags = vectors.with_values(vectors.values * p.rating_tag_share)
+def _neighbours(
+    audiences: CSR, opinions: CSR, vectors: CSR, wanted: Array, p: Hyperparameters
+) -> CSR:
+    """For each wanted item, the rated items whose raters, opinions and tags add up to its own."""
+    tags = compact(vectors.with_values(vectors.values * p.rating_tag_share))
+    candidates = _candidates(audiences, tags, wanted, p)
+    # The budget is that for all items, so that an item's neighbours are much the same either way.
+    budget = replace(
+        p, regression_budget=p.regression_budget * len(wanted) / max(tags.height - 1, 1)
+    )
+    people = audiences.with_values(audiences.values * p.rating_audience_share)
+    features = thinned(people.side_by_side(opinions), candidates, budget).side_by_side(tags)
+    return regress(features, features, candidates, p.rating_ridge, p)
+
+
+def _candidates(audiences: CSR, tags: CSR, wanted: Array, p: Hyperparameters) -> CSR:
     both = audiences.side_by_side(tags)
     usable = (audiences.lengths > 0) | (not len(audiences.values))  # visitors may rate anything
     postings = both.keep(usable.repeat(both.lengths)).transposed()
     most = min(p.rating_neighbours, p.neighbours(both.height))
-    candidates = matrices.strongest_others(both, postings, most, p)
-    people = audiences.with_values(audiences.values * p.rating_audience_share).side_by_side(
-        opinions
-    )
-    features = thinned(people, candidates, p).side_by_side(tags)
-    return regress(features, features, candidates, p.rating_ridge, p)
+    return matrices.strongest_others(both, postings, most, p, wanted)

@@ -30,8 +30,11 @@ def regress(targets: CSR, sources: CSR, candidates: CSR, ridge: float, p: Hyperp
 
     solver = ridge, p.solver_steps, p.solver_tolerance
     targets, sources, lengths = compact(targets), compact(sources), sources.lengths
-    weights = kernels.in_blocks(block, candidates.height, _BLOCK, table_runner.get())
-    return candidates.with_values(np.concatenate(list(weights)))
+    size = min(_BLOCK, candidates.height // 8 + 16)  # a few items can have many users each
+    result = candidates.with_values(np.empty(len(candidates.indices), np.float32))
+    for at, weights in enumerate(kernels.in_blocks(block, result.height, size, table_runner.get())):
+        result.block(slice(at * size, (at + 1) * size)).values[:] = weights
+    return result
 
 
 def thinned(rows: CSR, candidates: CSR, p: Hyperparameters) -> CSR:

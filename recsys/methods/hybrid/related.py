@@ -54,7 +54,7 @@ class Related(Similarity):
 
         def filled(block: slice) -> CSR:
             some = short[block]
-            scores = self._with_tail(kept.take(some), self._data.content.counts.take(rows[some]))
+            scores = self._with_tail(kept.take(some), self._data.content.take(rows[some]))
             return kernels.top(scores, top_k._replace(banned=top_k.banned.take(some)))
 
         blocks = kernels.in_blocks(filled, len(short), kernels.rows_per_block(self._count))
@@ -67,7 +67,7 @@ class Related(Similarity):
         return 4096
 
     def scores(self, rows: Array) -> CSR:
-        return self._with_tail(self.kept(rows), self._data.content.counts.take(rows))
+        return self._with_tail(self.kept(rows), self._data.content.take(rows))
 
     def scores_for(self, items: Descriptions) -> CSR:
         best = self.relating.best(items, np.full(items.terms.height, self._count))
@@ -89,5 +89,7 @@ class Related(Similarity):
         return {name: score * part / sum(parts.values()) for name, part in parts.items() if part}
 
     def _with_tail(self, kept: CSR, counts: CSR) -> CSR:
-        tail = kernels.product(self.relating.space.vectors(counts), self.relating.postings)[0]
+        tail = kernels.product(*self.relating.postings.under(self.relating.space.vectors(counts)))[
+            0
+        ]
         return kept.beside(tail.with_values(tail.values * TAIL).keep(kept.locate(tail) < 0))

@@ -9,6 +9,7 @@ import numpy as np
 
 from recsys import kernels
 from recsys.data.dataset import Dataset
+from recsys.data.postings import LivePostings
 from recsys.data.text import Descriptions
 from recsys.kernels.compiler import compiled, scratch
 from recsys.kernels.csr import CSR, Array, TopK
@@ -37,27 +38,25 @@ class Relating:
         return self._trained.space.extended(self._data)
 
     @cached_property
-    def postings(self) -> CSR:
+    def postings(self) -> LivePostings:
         """Terms x items, times their support."""
-        built = self._trained["postings.related"].resized(len(self.space.idf), self._count)
-        if not len(changed := self._changed):
-            return built
-        now = scaled(
-            self.space.vectors(self._data.content.counts.take(changed)), self._support[changed]
+        content = self._data.content
+        return content.live_postings(
+            "related",
+            self._trained["postings.related"],
+            lambda items: scaled(self.space.vectors(content.take(items)), self._support[items]),
         )
-        now = compact(now.spread_rows(changed, self._count).transposed())
-        return built.keep(~np.isin(built.indices, changed)).beside(now)
 
     def best(self, described: Descriptions, items: Array) -> CSR:
         """Of the candidates of `items`, where a position past the last is none of the model's."""
         count, most = self._count, min(self._p.related_neighbours, self._p.neighbours(self._count))
         own = CSR.diagonal(items, count).keep(items < count)
-        by_terms = strongest(self.space.vectors(described.terms), self.postings, most, own)
+        by_terms = strongest(*self.postings.under(self.space.vectors(described.terms)), most, own)
         top_k = TopK(most, np.ones(count, bool), self._data.items.ranks, own)
 
         def block(rows: slice) -> CSR:
             some = described.block(rows)
-            found = [self._behaviour.take(items[rows]), by_terms.block(rows)]
+            found = [self._behaviour(items[rows]), by_terms.block(rows)]
             pairs = summed(found + self._by_meaning(some, items[rows]))
             *parts, agreement = self.factors(some, items[rows], pairs)
             scores = compact(pairs.with_values(sum(parts) * agreement))
@@ -71,7 +70,10 @@ class Relating:
         ours = space.field_vectors(described.terms)
         cosines, theirs = np.zeros((2, len(sources), len(space.shares)))
         spread = scratch("sums", ours.width)
-        _add_cosines(ours, self._parts, pairs, space.fields, spread, cosines, theirs)
+        asked, parts = pairs, self._trained["related.parts"]
+        if len(self._changed):
+            asked, parts = pairs.times(self._parts)
+        _add_cosines(ours, asked, parts, space.fields, spread, cosines, theirs)
         has, usual = space.by_field(ours) > 0, np.array(self._trained["field_agreement"])
         lengths = np.maximum(has @ space.shares, 1)[sources] * np.sqrt(
             (theirs @ space.shares).clip(p.least_evidence, 1)
@@ -87,7 +89,7 @@ class Relating:
         # Beside an item that few know, others that few know are less out of place.
         support = self._support[pairs.indices] ** np.where(self._is_common[items], 1, 0.5)[sources]
         return [
-            self._behaviour.take(items).at(pairs, 0.0),
+            self._behaviour(items).at(pairs, 0.0),
             of_terms * support,
             of_meaning * support,
             p.least_agreement + agreement,
@@ -95,7 +97,7 @@ class Relating:
 
     def term_shares(self, item: int, other: int) -> dict[int, float]:
         """Each shared term's share of what terms add."""
-        ours, theirs = (self._parts.take(np.array([each])) for each in (item, other))
+        ours, theirs = (self._parts(np.array([each])) for each in (item, other))
         parts = (
             ours.values * theirs.at(ours, 0.0) * self.space.shares[self.space.fields[ours.indices]]
         )
@@ -125,21 +127,20 @@ class Relating:
     def _changed_meanings(self) -> Array:
         return self._centred(self._data.describe(self._changed))
 
-    @cached_property
-    def _behaviour(self) -> CSR:
-        """With an empty last row."""
-        return self._trained["related.behaviour"].resized(self._count + 1, self._count)
+    def _behaviour(self, items: Array) -> CSR:
+        built: CSR = self._trained["related.behaviour"]
+        return built.take(items)._replace(width=self._count)
 
-    @cached_property
-    def _parts(self) -> CSR:
-        built = self._trained["related.parts"].resized(self._count, len(self.space.idf))
-        now = self.space.field_vectors(self._data.content.counts.take(self._changed))
-        return built.replaced(self._changed, now)
+    def _parts(self, items: Array) -> CSR:
+        content, built = self._data.content, self._trained["related.parts"]
+        return content.patched(
+            built, items, lambda some: self.space.field_vectors(content.take(some))
+        )
 
 
 @compiled
 def _add_cosines(
-    ours: CSR, theirs: CSR, pairs: CSR, fields: Array, spread: Array, sums: Array, has: Array
+    ours: CSR, pairs: CSR, theirs: CSR, fields: Array, spread: Array, sums: Array, has: Array
 ) -> None:
     """For each pair and field, the product of the two rows, and whether theirs has the field."""
     for row in range(len(pairs.indptr) - 1):

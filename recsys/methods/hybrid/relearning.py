@@ -63,8 +63,9 @@ class Fingerprint(NamedTuple):
             [_sketch(*each) for each in sketched],
         )
 
-    def is_near(self, other: Fingerprint, size: int, p: Hyperparameters) -> bool:
-        """`size` is the number of interactions. Few are quick to learn from, and less steady."""
+    def is_near(self, other: Fingerprint, data: Dataset, p: Hyperparameters) -> bool:
+        """Never with few interactions: learning is then quick, and its weights less steady."""
+        size = len(data.ratings.built.indices)
         differences = map(_difference, self.sketches, other.sketches)
         return (
             size >= p.fewest_for_reuse
@@ -74,9 +75,12 @@ class Fingerprint(NamedTuple):
         )
 
 
-def to_saved(learned: Learned, source: Fingerprint) -> dict[str, Any]:
+def to_saved(
+    learned: Learned, rating_parts: list[float] | None, source: Fingerprint
+) -> dict[str, Any]:
     return {
         "source": source,
+        "rating_parts": rating_parts,
         "weighting": asdict(learned.weighting),
         "signals": {name: each.tolist() for name, each in learned.signals.items()},
         "prior": learned.prior.tolist(),

@@ -1,16 +1,18 @@
 """Item-item weights and priors for the items that were added or changed since the build.
 
-The rule and its weights are those of the build. An unrated item gets all its weights anew; a rated
-one gets the difference between the weights of its new content and those of its old.
+The rule and its weights are those of the build. An unrated item is *renewed*, and gets all its
+weights anew; a rated one gets the difference between those of its new content and of its old.
+What leads to a changed item rests on the build alone, and so is worked out once. What it leads to
+includes the other changed items, and is worked out when a history has it.
 """
 
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import cached_property
 
 import numpy as np
 
 from recsys import kernels
 from recsys.data.dataset import Dataset
+from recsys.data.postings import ChangedPostings, LivePostings, RowsOf
 from recsys.data.text import Descriptions
 from recsys.kernels.csr import CSR, Array, TopK
 from recsys.methods.hybrid import prior, tag_effects
@@ -19,119 +21,172 @@ from recsys.methods.hybrid.matrices import faded_out, peaks, scaled, strongest
 from recsys.methods.hybrid.space import TermSpace
 from recsys.methods.hybrid.trained import Trained
 from recsys.methods.more_like_this import MoreLikeThis
-from recsys.methods.row_memory import RowMemory
 
 
 class Retagging:
-    def __init__(
-        self, data: Dataset, mlt: MoreLikeThis, trained: Trained, memory: RowMemory
-    ) -> None:
-        self._data, self._mlt, self._trained, self._memory = data, mlt, trained, memory
+    def __init__(self, data: Dataset, mlt: MoreLikeThis, trained: Trained, public: bool) -> None:
+        self._data, self._mlt, self._trained, self._public = data, mlt, trained, public
         self._tags = tags = data.content
-        self._built = len(trained["prior"])
-        self._old_counts = tags.built.resized(tags.item_count, len(tags.terms))
+        self._built, self._channels = len(trained["prior"]), trained.weighting.channels
         added = prior.buckets(np.zeros(tags.item_count - self._built))
         self._buckets = np.concatenate((trained["buckets"], added))
-        # For each item: is it retagged, and had it no ratings at the build?
-        self._renewed = np.arange(tags.item_count) >= self._built
-        self._renewed[tags.retagged] = self._buckets[tags.retagged, prior.UNRATED] > 0
+        self._is_renewed = np.zeros(tags.item_count, bool)
+        self._is_renewed[tags.retagged] = self._buckets[tags.retagged, prior.UNRATED] > 0
+        self._outgoing: dict[int, CSR] = {}  # by item: a row for each channel
 
     @cached_property
     def prior(self) -> Array:
-        items = np.flatnonzero(self._renewed)
+        def cold(items: Array) -> CSR:
+            priors = self._trained.cold_priors(self._tags.take(items))
+            return CSR.from_dense(
+                (priors + self._trained["backlist"] * (items < self._built))[:, None]
+            )
+
+        renewed = self._of_renewed("prior", cold)
         priors = np.pad(self._trained["prior"], (0, self._tags.item_count - self._built))
-        priors[items] = self._trained.cold_priors(self._tags.counts.take(items))
-        priors[items[items < self._built]] += self._trained["backlist"]
+        priors[renewed.items] = renewed.values
         return priors
+
+    @cached_property
+    def by_prior(self) -> tuple[Array, Array]:
+        """The items whose priors stand, and the renewed ones."""
+        built, renewed = self._trained["by_prior"], np.flatnonzero(self._is_renewed)
+        if self._is_renewed[: self._built].any():
+            built = built[~self._is_renewed[built]]
+        order = np.lexsort((self._tags.ranks[renewed], -self.prior[renewed]))
+        return built, renewed[order].astype(np.int32)
 
     @cached_property
     def rating_shifts(self) -> Array:
         """What each item's tags add to the rating bias that is stored for it."""
-        items, effects = np.flatnonzero(self._renewed), self._trained["rating.tag_effects"]
-        shifts = np.zeros(self._tags.item_count)
-        for counts, sign in ((self._tags.counts, 1), (self._old_counts, -1)):
-            vectors = self._trained.space.vectors(counts.take(items))
-            shifts[items] += sign * tag_effects.total(vectors, effects)
+
+        def shift(items: Array) -> CSR:
+            new, old = (
+                tag_effects.total(
+                    self._trained.space.vectors(counts), self._trained["rating.tag_effects"]
+                )
+                for counts in (self._tags.take(items), self._tags.built.take(items))
+            )
+            return CSR.from_dense((new - old)[:, None])
+
+        renewed, shifts = self._of_renewed("shift", shift), np.zeros(self._tags.item_count)
+        shifts[renewed.items] = renewed.values
         return shifts
 
-    @cached_property
-    def item_weights(self) -> CSR:
-        """What to add to the stored weights, in a table of their form."""
-        items, count = self._tags.retagged, self._tags.item_count
-        rated = items[~self._renewed[items]]
-        old = self._sources(self._data.describe(rated, as_built=True), rated, self._memory, "old")
-        new = self._sources(self._data.describe(items), items, self._memory, "new")
-        tables = {
-            signal: self._both_directions(
-                CSR.stack([new[signal], before.with_values(-before.values)]),
-                np.append(items, rated),
-            )
-            for signal, before in old.items()
-        }
-        added = weighted_sum(tables, self._trained.signal_weights, self._buckets)
-        if not self._renewed[: self._built].any():
+    def item_weights(self, rows: Array) -> CSR:
+        """What to add to some rows of the stored weights."""
+        added, items = self._incoming.take(rows, self._tags.item_count), rows // self._channels
+        if not len(changed := np.flatnonzero(self._tags.is_retagged[items])):
             return added
-        stored = self._trained["item_weights"].resized(added.height, count)
-        rows = self._renewed.repeat(self._trained.weighting.channels)
-        stale = stored.keep(self._renewed[stored.indices] | rows.repeat(stored.lengths))
-        return stale.with_values(-stale.values.astype(np.float64)).beside(added)
+        distinct, places = np.unique(items[changed], return_inverse=True)
+        own = self._outgoing_of(distinct).take(
+            places * self._channels + rows[changed] % self._channels
+        )
+        added = added.keep(~self._is_renewed[items].repeat(added.lengths))
+        return added.beside(own.spread_rows(changed, len(rows)))
 
     def weights_for(self, new: Descriptions) -> CSR:
         """The rows of item-item weights that such items would have."""
-        tables = self._sources(new, np.full(new.terms.height, self._tags.item_count), RowMemory())
+        tables = self._sources(new, np.full(new.terms.height, self._tags.item_count), live=True)
         return weighted_sum(tables, self._trained.signal_weights, self._buckets)
 
-    def _sources(
-        self, described: Descriptions, items: Array, memory: RowMemory, name: str = ""
-    ) -> dict[str, CSR]:
-        """For each signal from content, what leads to `items` if they are described so."""
-        count, trained, p = self._tags.item_count, self._trained, self._trained.parameters
-        counts, embeddings, tables = described.terms, described.embeddings, {}
-        vectors = trained.space.vectors(counts)
+    @cached_property
+    def _incoming(self) -> ChangedPostings:
+        return self._tags.changed_postings(("incoming", self._public), self._leading_to)
 
-        def compute(signal: str, rows: Array) -> CSR:
-            dense = None if embeddings is None else embeddings[rows]
-            return trained.sources(signal, vectors.take(rows), dense, items[rows], exact=True)
+    def _leading_to(self, items: Array) -> CSR:
+        """For each of some changed items, its column of what is added to the stored weights."""
+        tables, stored = self._differences(items, live=False), self._trained["item_weights"]
+        used = np.unique(np.concatenate([table.indices for table in tables.values()]))
+        by_source = {
+            signal: table._replace(
+                indices=used.searchsorted(table.indices), width=len(used)
+            ).transposed()
+            for signal, table in tables.items()
+        }
+        sums = weighted_sum(
+            by_source, self._trained.signal_weights, self._buckets[items]
+        ).transposed()
+        sums = sums._replace(indices=self._rows_of(used)[sums.indices], width=stored.height)
+        if not len(were_unrated := items[self._is_renewed[items] & (items < self._built)]):
+            return sums
+        stale = stored.keep(np.isin(np.arange(self._built), were_unrated)[stored.indices])
+        entries = items.searchsorted(stale.indices), stale.entry_rows, -stale.values
+        return sums.beside(CSR.of(*entries, (len(items), stored.height)))
 
-        # The profiles are frozen, so what they give holds until the item itself changes.
-        spans = enumerate(pairwise(counts.indptr.tolist()))
-        keys = [
-            (
-                items.item(row),
-                counts.indices[a:b].tobytes(),
-                counts.values[a:b].tobytes(),
-                embeddings is not None and embeddings[row].tobytes(),
+    def _outgoing_of(self, items: Array) -> CSR:
+        """For some changed items, their rows of what is added to the stored weights."""
+        known, channels = self._outgoing, self._channels
+        if len(new := np.array([item for item in items.tolist() if item not in known], np.int32)):
+            tables = self._differences(new, live=True)
+            stale = self._trained["item_weights"].take(self._rows_of(new))
+            stale = scaled(stale, -1.0 * self._is_renewed[new].repeat(channels))
+            rows = weighted_sum(tables, self._trained.signal_weights, self._buckets)
+            rows = rows.beside(stale.keep(stale.values != 0))
+            for at, item in enumerate(new.tolist()):
+                known[item] = rows.block(slice(at * channels, (at + 1) * channels))
+        return CSR.stack(known[item] for item in items.tolist())
+
+    def _differences(self, items: Array, live: bool) -> dict[str, CSR]:
+        """The sources of changed items as they are now, less a rated item's old ones."""
+        new = self._sources(self._data.describe(items), items, live)
+        if not len(rated := np.flatnonzero(~self._is_renewed[items])):
+            return new
+        old = self._sources(self._data.describe(items[rated], as_built=True), items[rated], live)
+        return {
+            signal: new[signal].beside(
+                table.with_values(-table.values).spread_rows(rated, len(items))
             )
-            for row, (a, b) in spans
-        ]
-        for signal in trained.frozen_signals:
-            sources = memory.rows((name, signal), keys, partial(compute, signal))
-            tables[signal] = sources._replace(width=count).keep(~self._renewed[sources.indices])
-        own = CSR.diagonal(items, count).keep(items < count)
-        if "cosine" in tables:
+            for signal, table in old.items()
+        }
+
+    def _sources(self, described: Descriptions, items: Array, live: bool) -> dict[str, CSR]:
+        """For each signal from content, the items like these: as built, or as they are `live`."""
+        count, trained, p = self._tags.item_count, self._trained, self._trained.parameters
+        vectors, own = trained.space.vectors(described.terms), CSR.diagonal(items, count)
+        tables = {
+            signal: trained.sources(
+                signal, vectors, described.embeddings, items, exact=True
+            )._replace(width=count)
+            for signal in trained.frozen_signals
+        }
+        own, documents = own.keep(items < count), self._mlt.documents
+        if live:
+            tables = {
+                name: each.keep(~self._is_renewed[each.indices]) for name, each in tables.items()
+            }
+        if live and "cosine" in tables:
             # No profile knows a renewed item, so its cosine stands in for what they would say.
-            space, postings = self._renewed_postings
-            near = strongest(space.vectors(counts), postings, p.cosine_neighbours, own)
+            queries = self._space.vectors(described.terms)
+            near = strongest(*self._renewed_postings.under(queries), p.cosine_neighbours, own)
             near = faded_out(near, p.cosine_neighbours)
             tables = {
                 signal: table.beside(near if signal == "cosine" else scaled(near, peaks(table)))
                 for signal, table in tables.items()
             }
-        top_k = TopK(p.mlt_neighbours, np.ones(count, bool), self._tags.ranks, own)
         queries = self._mlt.queries_for(described.tags)
-        return tables | {"mlt": kernels.nearest(queries, self._mlt.documents, top_k, True)}
+        sides = documents.under(queries) if live else (queries, documents.built)
+        top_k = TopK(p.mlt_neighbours, np.ones(count, bool), self._tags.ranks, own)
+        return tables | {"mlt": kernels.nearest(*sides, top_k, True)}
 
     @cached_property
-    def _renewed_postings(self) -> tuple[TermSpace, CSR]:
-        """With the terms that are new since the build."""
-        items, space = np.flatnonzero(self._renewed), self._trained.space.extended(self._data)
-        vectors = space.vectors(self._tags.counts.take(items))
-        return space, vectors.spread_rows(items, self._tags.item_count).transposed()
+    def _space(self) -> TermSpace:
+        return self._trained.space.extended(self._data)
 
-    def _both_directions(self, sources: CSR, items: Array) -> CSR:
-        """Weights between `items` and their sources. A renewed item leads only to its own."""
-        ours, theirs, count = items[sources.entry_rows], sources.indices, self._tags.item_count
-        inwards = ~self._renewed[theirs]
-        rows, columns = np.append(ours, theirs[inwards]), np.append(theirs, ours[inwards])
-        values = np.append(sources.values, sources.values[inwards])
-        return CSR.of(rows, columns, values, (count, count))
+    @cached_property
+    def _renewed_postings(self) -> LivePostings:
+        tags = self._tags
+        changed = self._of_renewed("vectors", lambda items: self._space.vectors(tags.take(items)))
+        return LivePostings(CSR.empty(len(tags.terms), tags.item_count), changed, tags.is_retagged)
+
+    def _of_renewed(self, name: str, rows_of: RowsOf) -> ChangedPostings:
+        def rows(items: Array) -> CSR:
+            renewed = np.flatnonzero(self._is_renewed[items])
+            return rows_of(items[renewed]).spread_rows(renewed, len(items))
+
+        return self._tags.changed_postings((name, self._public), rows)
+
+    def _rows_of(self, items: Array) -> Array:
+        return (
+            (items[:, None] * self._channels + np.arange(self._channels)).ravel().astype(np.int32)
+        )

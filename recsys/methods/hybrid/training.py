@@ -34,14 +34,14 @@ PARAMETERS = Hyperparameters()
 
 def train(model: Model, progress: Progress) -> Saved:
     data, mlt, p = model.data, model.mlt.neighbours, PARAMETERS
+    source, before = Fingerprint.of(data, model.settings, p), model.learned_before
+    if before and not source.is_near(Fingerprint(*before["source"]), data, p):
+        before = None
     # The order of BLAS's sums, and so their rounding, would follow the number of its threads.
     with threadpool_limits(1, "blas"):
-        progress("Comparing content", 0)
         space = TermSpace.of(data, p)
         shares = field_shares.learn(data, space, p)
         vectors = space._replace(shares=shares.of_cosine).vectors(data.content.counts)
-        content = Content.of(vectors, data.embeddings.built if data.embeddings else None, mlt, p)
-        progress("Comparing content", 1)
         saved: dict[str, Any] = {
             "parameters": asdict(p),
             "idf": space.idf,
@@ -50,30 +50,23 @@ def train(model: Model, progress: Progress) -> Saved:
             "field_shares": shares.of_cosine.tolist(),
             "field_agreement": shares.of_agreement.tolist(),
         }
+        of_parts = before["rating_parts"] if before else None
+        if scale := data.ratings.scale:  # first, while there is the most memory for it
+            progress("Learning to predict ratings", 0)
+            of_parts = of_parts or rating_training.part_weights(data.ratings, scale, vectors, p)
+            saved |= rating_training.train(data.ratings, scale, vectors, of_parts, p)
+        progress("Comparing content", 0)
+        content = Content.of(vectors, data.embeddings.built if data.embeddings else None, mlt, p)
         progress("Learning weights", 0)
-        saved["learned"] = _learned(model, content, p)
-        progress("Learning weights", 1)
-        learned = relearning.from_saved(saved["learned"])
-        ranking, for_related = _ranking(data, content, learned, p, progress)
-        saved |= ranking
+        learned = before or relearning.to_saved(learn(data, content, p), of_parts, source)
+        ranking, for_related = _ranking(data, content, relearning.from_saved(learned), p, progress)
+        saved |= {"blend": learned, **ranking}
+        del content, vectors
         progress("Finding related items", 0)
         saved |= related_training.train(data, Trained(saved), for_related)
+        del for_related
         progress("Finding related items", 1)
-        del content, for_related
-        if data.ratings.scale:
-            progress("Learning to predict ratings", 0)
-            saved |= rating_training.train(data.ratings, data.ratings.scale, vectors, p)
-            progress("Learning to predict ratings", 1)
         return {**saved, **public_part(Trained(saved), data, mlt)}
-
-
-def _learned(model: Model, content: Content, p: Hyperparameters) -> Saved:
-    data, before = model.data, model.learned_before
-    now, size = Fingerprint.of(data, model.settings, p), len(data.ratings.built.indices)
-    if before and now.is_near(Fingerprint(*before["source"]), size, p):
-        return before
-    log = data.log or EventLog(data.ratings.built_with_guests)
-    return relearning.to_saved(learn(data, log, content, p), now)
 
 
 def _ranking(
@@ -81,6 +74,9 @@ def _ranking(
 ) -> tuple[Saved, related_training.Inputs]:
     everyone = data.ratings.built_with_guests
     log = data.log or EventLog(everyone)
+    features, cold_start = prior.features(
+        everyone, learned.weighting, data.content.counts, content.vectors, p
+    )
     progress("Comparing items", 0)
     evidence = Evidence(log, everyone, learned.weighting, content, p)
     tables = signals.tables(evidence, learned.signals)
@@ -88,9 +84,6 @@ def _ranking(
     for_related = related_training.Inputs.of(evidence, tables)
     del evidence
     progress("Comparing items", 0.8)
-    features, cold_start = prior.features(
-        everyone, learned.weighting, data.content.counts, content.vectors, p
-    )
     of_prior = dict(zip(prior.DEFAULTS, learned.prior.tolist(), strict=True))
     discount, backlist = prior.unrated_discounts(log.rows, p)
     of_prior["unrated"] += discount
@@ -101,6 +94,7 @@ def _ranking(
     sizes = zip(tables, signals.sizes(tables, raters), strict=True)
     weights = {name: learned.signals[name] / size for name, size in sizes}
     item_weights = blend(tables, weights, buckets, priors, p)
+    del tables, sizes
     of_repeats = repeats.item_features(everyone, features, p) * learned.of_repeated_items
     progress("Comparing items", 1)
     saved = {

@@ -49,6 +49,7 @@ class ValidationSet:
     def of(
         cls, holdout: Holdout, weighting: Weighting, tags: CSR, content: Content, p: Hyperparameters
     ) -> ValidationSet:
+        prior_features = prior.features(holdout.merged, weighting, tags, content.vectors, p)[0]
         evidence = Evidence(holdout.known, holdout.merged, weighting, content, p)
         tables, raters = signals.tables(evidence), evidence.raters
         del evidence
@@ -64,7 +65,7 @@ class ValidationSet:
             sizes,
             weighting.channels,
             prior.buckets(raters),
-            prior.features(holdout.merged, weighting, tags, content.vectors, p)[0],
+            prior_features,
             (raters > 0) | holdout.cold,
         )
 

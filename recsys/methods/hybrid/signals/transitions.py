@@ -24,12 +24,15 @@ def _table(evidence: Evidence, half_life: float) -> CSR | None:
     log, p = evidence.log().rows, evidence.parameters
     by_step = log.ratings._replace(indptr=offsets(np.bincount(steps(log))))
     owners = log.ratings.entry_rows[by_step.indptr[:-1]]
-    sizes = by_step.lengths**-0.5  # a large basket says less about each of its pairs
-    liked = scaled(by_step, sizes, evidence.damping).keep(by_step.values > 0)
+    # A large basket says less about each of its pairs.
+    sizes, damping = by_step.lengths.astype(np.float32) ** -0.5, evidence.damping.astype(np.float32)
+    liked = scaled(by_step, sizes, damping).keep(by_step.values > 0)
     met = by_step.with_values(0.5 + np.maximum(by_step.values, 0) / 2)
-    met = scaled(met, sizes, evidence.damping).transposed()
+    met = scaled(met, sizes, damping).transposed()
+    del log, by_step, sizes
     gaps = np.arange(1, int(half_life * p.transition_reach) + 2, dtype=np.int32)
-    fading, owners = 0.5 ** ((gaps - 1) / half_life), np.append(owners, np.full(len(gaps), -1))
+    fading = 0.5 ** ((gaps - 1) / half_life)
+    owners = np.pad(owners, (0, len(gaps)), constant_values=-1)
     ranks, most = np.arange(met.height, dtype=np.int32), evidence.neighbours
 
     def block(items: slice) -> CSR:
@@ -40,5 +43,5 @@ def _table(evidence: Evidence, half_life: float) -> CSR | None:
         sums = kernels.product(following, liked)[0]
         return compact(kernels.top(sums, others_than(ranks[items], most, ranks)))
 
-    table = CSR.stack(kernels.in_blocks(block, met.height, 128, table_runner.get()))
-    return rooted(table, p.pair_power)
+    blocks = kernels.in_blocks(block, met.height, 128, table_runner.get())
+    return rooted(CSR.filled(blocks, met.height * most), p.pair_power)
