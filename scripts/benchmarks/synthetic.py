@@ -69,6 +69,33 @@ def write_catalogue(
     return folder
 
 
+def write_events(folder: Path, count: int, seed: int) -> Path:
+    """A year of a shop's views, carts and purchases as CSV: 200 an item, and 40 a user."""
+    items, users, year = count // 200, count // 40, 365 * 86_400
+    write_catalogue(folder, items, seed).joinpath("ratings.csv").unlink()
+    rng, clusters = np.random.default_rng(seed), items // _CLUSTER
+    ids, tastes = rng.permutation(items), rng.integers(0, clusters, (users, _TASTES))
+    activity, types = rng.lognormal(0, 1, users), pa.array(["view", "cart", "purchase"])
+
+    def tenth(at: int, size: int = count // 10) -> pa.Table:
+        people = rng.choice(users, size, p=activity / activity.sum())
+        liked = tastes[people, rng.integers(0, _TASTES, size)] + clusters * _zipf(
+            rng, _CLUSTER, size
+        )
+        return pa.table(
+            {
+                "user": people,
+                "item": ids[np.where(rng.random(size) < 0.7, liked, _zipf(rng, items, size))],
+                "event": types.take(rng.choice(3, size, p=(0.85, 0.1, 0.05))),
+                "timestamp": 1_700_000_000
+                + (at * year + np.sort(rng.integers(0, year, size))) // 10,
+            }
+        )
+
+    csv.write_csv(pa.concat_tables(map(tenth, range(10))), folder / "events.csv")
+    return folder
+
+
 def _text(rng: np.random.Generator, clusters: np.ndarray) -> dict[str, list[str]]:
     """Made-up words by Zipf's law, of which a third belong to the item's cluster."""
     syllables = [first + second for first in "bcdfghklmnprstvw" for second in "aeiou"]

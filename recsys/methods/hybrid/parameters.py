@@ -64,7 +64,7 @@ class Hyperparameters:
 
     # Regressions
     solver_steps: int = 10
-    solver_tolerance: float = 5e-4  # of the squared residual, relative to its start
+    solver_tolerance: float = 1e-4  # of the squared residual, relative to its start
     tag_effect_damping: float = 2.0
 
     # The prior
