@@ -29,6 +29,25 @@ def logged(
     ratings: Ratings, users: Ids, items: Ids, events: pd.DataFrame, guests: pd.DataFrame | None
 ) -> tuple[Ratings, EventLog]:
     """`ratings` with their counts and their guests, and the log. The tables have a `weight`."""
+    log, types = _log(users, items, events, guests)
+    totals = log.rows.merged()
+    totals = totals.keep(totals.ratings.values > 0)
+    assert totals.counts is not None and log.rows.counts is not None
+    log = log.keep(log.rows.counts.any(axis=1) & (totals.ratings.locate(log.rows.ratings) >= 0))
+    of_users, height = slice(0, len(users)), len(totals.users)
+    return replace(
+        ratings,
+        built_times=ratings.built_times if len(users) or totals.times is None else np.empty(0),
+        built_counts=totals.counts[totals.ratings.block(of_users).locate(ratings.built)],
+        counted_types=types,
+        guests=totals.take(np.arange(len(users), height)) if height > len(users) else None,
+    ), log
+
+
+def _log(
+    users: Ids, items: Ids, events: pd.DataFrame, guests: pd.DataFrame | None
+) -> tuple[EventLog, list[str]]:
+    """With returns and repeated lines, which count for no type; and the types that are counted."""
     owners, height = users.positions(events["user"]), len(users)
     columns = items.positions(events["item"])
     if guests is not None:
@@ -36,38 +55,28 @@ def logged(
         owners, height = np.append(owners, height + numbers), height + len(orders)
         columns = np.append(columns, items.positions(guests["item"]))
         events = pd.concat([each.drop(columns="item") for each in (events, guests)])
-    known = (owners != UNKNOWN) & (columns != UNKNOWN)
-    events, owners, columns = events[known], owners[known], columns[known]
+    if not (known := (owners != UNKNOWN) & (columns != UNKNOWN)).all():
+        events, owners, columns = events[known], owners[known], columns[known]
 
     types = events["type"].value_counts() if "type" in events else pd.Series()
     names = sorted(types[types > 0].index[:_MOST_TYPES]) if np.count_nonzero(types) > 1 else []
-    kinds = pd.Index(names).get_indexer(events["type"]) + 1 if names else np.zeros(len(events), int)
+    kinds = np.zeros(len(events), np.int8)
+    if names:
+        kinds += pd.Index(names).get_indexer(events["type"]) + 1
     counted = events["weight"].to_numpy() > 0  # a return takes weight away, but is no event
     orders = events["order"].fillna(NO_ORDER).to_numpy(np.int32) if "order" in events else None
     if orders is not None:  # two lines of one order are one purchase
-        lines = np.column_stack((owners, columns, orders, kinds, counted))
-        counted &= ~pd.DataFrame(lines).duplicated().to_numpy() | (orders == NO_ORDER)
+        lines = pd.DataFrame(dict(enumerate((owners, columns, orders, kinds, counted))), copy=False)
+        counted &= ~lines.duplicated().to_numpy() | (orders == NO_ORDER)
 
     times = events["timestamp"].to_numpy(np.float64) if "timestamp" in events else None
     indptr, order = in_order(owners, columns, times, height)
-    people = np.append(ratings.as_built.users, np.full(height - len(users), VISITOR, np.int32))
-    everything = Histories(
+    people = np.arange(height, dtype=np.int32)
+    people[len(users) :] = VISITOR
+    rows = Histories(
         CSR(indptr, columns[order], events["weight"].to_numpy(np.float64)[order], len(items)),
         None if times is None else times[order],
         people,
-        np.eye(len(names) + 1, dtype=np.float32)[kinds[order]] * counted[order, None],
+        (kinds[order, None] == np.arange(len(names) + 1)) & counted[order, None],
     )
-    totals = everything.merged()
-    totals = totals.keep(totals.ratings.values > 0)
-    stands = counted[order] & (totals.ratings.locate(everything.ratings) >= 0)
-    log = EventLog(everything, None if orders is None else orders[order]).keep(stands)
-
-    assert totals.counts is not None
-    places = totals.ratings.block(slice(0, len(users))).locate(ratings.built)
-    return replace(
-        ratings,
-        built_times=ratings.built_times if len(users) or times is None else np.empty(0),
-        built_counts=totals.counts[places],
-        counted_types=names,
-        guests=totals.block(slice(len(users), height)) if height > len(users) else None,
-    ), log
+    return EventLog(rows, None if orders is None else orders[order]), names

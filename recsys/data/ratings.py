@@ -23,7 +23,9 @@ class Histories(NamedTuple):
     times: Array | None  # for each entry, epoch seconds; None when the model has none
     users: Array  # for each row, the stored user, or VISITOR
     counts: Array | None = None
-    """Entries x types: how many events stand behind each. Type 0 is any other type, or none."""
+    """Entries x types: how many events stand behind each. Type 0 is any other type, or none.
+
+    In a log of single events they are booleans, which take a quarter of the room."""
 
     @classmethod
     def stack(cls, parts: Sequence[Histories]) -> Histories:
@@ -45,6 +47,8 @@ class Histories(NamedTuple):
         return self.regrouped(*self.ratings.entries_of(rows), self.users[rows])
 
     def keep(self, wanted: Array) -> Histories:
+        if wanted.all():
+            return self
         return self._of_entries(self.ratings.keep(wanted), wanted, self.users)
 
     def regrouped(self, indptr: Array, entries: Array, users: Array) -> Histories:
@@ -57,15 +61,15 @@ class Histories(NamedTuple):
         rows = self.ratings
         latest = rows.locate(rows)
         stays = latest == np.arange(len(latest))
-        if stays.all():
-            return self
-
-        def summed(values: Array) -> Array:
-            return np.bincount(latest, values, len(latest)).astype(values.dtype)
-
-        counts = None if self.counts is None else np.column_stack([*map(summed, self.counts.T)])
-        sums = self._replace(ratings=rows.with_values(summed(rows.values)), counts=counts)
-        return sums.keep(stays)
+        merged = self.keep(stays)
+        counts = None if merged.counts is None else merged.counts.astype(np.float32, copy=False)
+        if merged is self:
+            return self._replace(counts=counts)
+        merged.ratings.values[:] = np.bincount(latest, rows.values, len(latest))[stays]
+        if counts is not None and self.counts is not None:
+            for sums, each in zip(counts.T, self.counts.T, strict=True):
+                sums[:] = np.bincount(latest, each, len(latest))[stays]
+        return merged._replace(counts=counts)
 
     def _of_entries(self, ratings: CSR, entries: Array | slice, users: Array) -> Histories:
         times = None if self.times is None else self.times[entries]

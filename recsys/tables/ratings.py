@@ -29,14 +29,17 @@ _YES, _NO = r"(?i)^ *(true|yes|t|y) *$", r"(?i)^ *(false|no|f|n) *$"
 def ratings_table(sheet: Sheet) -> tuple[Tables, FileSummary]:
     """The `ratings`, `events` and `guests` of an export."""
     rows, guests = interactions(sheet, of_export=True)
+    summary = sheet.summary()
+    sheet.grid.columns = []  # merging needs the memory
+    pa.default_memory_pool().release_unused()
     if "rating" in rows:
         ratings = merge_repeats(rows)
-        summary = sheet.summary(repeats=len(rows) - len(ratings))
+        summary.repeats = len(rows) - len(ratings)
         summary.scale = [float(rows["rating"].min()), float(rows["rating"].max())]
         return Tables(ratings), summary
     counted = weighted(rows, sheet.options.event_weights)
     merged = added_up(counted)
-    summary = sheet.summary(repeats=len(counted) - len(merged))
+    summary.repeats = len(counted) - len(merged)
     summary.guests = 0 if guests is None else len(guests)
     if (undone := merged["weight"] <= 0).any():
         sheet.warn(f"left out {undone.sum():,} pairs of user and item that add up to 0 or less")

@@ -116,7 +116,10 @@ def _groups(queries: Array, keys: Array) -> tuple[CSR, Array]:
         every = np.arange(len(keys), dtype=np.int32)
         return groups, np.broadcast_to(every, (groups.height, len(keys)))
     leaders = queries[np.random.default_rng(0).permutation(count)[: count // _GROUP + 1]]
-    _, group = np.unique(_matmul(queries, leaders.T).argmax(axis=1), return_inverse=True)
+    nearest = kernels.in_blocks(
+        lambda rows: (queries[rows] @ leaders.T).argmax(axis=1), count, 2048
+    )
+    _, group = np.unique(np.concatenate([*nearest]), return_inverse=True)
     groups = CSR.diagonal(group, group.max() + 1).transposed()
     closeness, skipped = times(groups, queries) @ keys.T, len(keys) - _CANDIDATES
     return groups, np.argpartition(closeness, skipped)[:, skipped:].astype(np.int32)

@@ -27,7 +27,7 @@ def tuned(weighting: Weighting, holdout: Holdout, p: Hyperparameters) -> Weighti
     changes = list(_changes(known)) if own.height > 1 else []
     if not changes:
         return weighting
-    had = known.ratings.with_values(np.ones(len(known.ratings.indices)))
+    had = known.ratings.with_values(np.ones(len(known.ratings.indices), np.float32))
     by_item, _ = audiences(latest(had, p), p)
     table = strongest_others(by_item, by_item.transposed(), p.neighbours(own.width), p)
     ranks, no_prior = np.arange(own.width, dtype=np.int32), np.zeros(own.width)

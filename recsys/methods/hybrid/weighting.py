@@ -110,7 +110,9 @@ class Weighting:
 def event_counts(histories: Histories) -> Array:
     if histories.counts is None:
         return np.ones(len(histories.ratings.indices))
-    return np.maximum(histories.counts.sum(axis=1, dtype=np.float64), 1)
+    return np.maximum(
+        histories.counts @ np.ones(histories.counts.shape[1], np.float32), 1, dtype=np.float64
+    )
 
 
 def typical(weights: Array) -> float:

@@ -24,12 +24,13 @@ def _table(evidence: Evidence, half_life: float) -> CSR | None:
     log, p = evidence.log().rows, evidence.parameters
     by_step = log.ratings._replace(indptr=offsets(np.bincount(steps(log))))
     owners = log.ratings.entry_rows[by_step.indptr[:-1]]
+    del log
     # A large basket says less about each of its pairs.
     sizes, damping = by_step.lengths.astype(np.float32) ** -0.5, evidence.damping.astype(np.float32)
     liked = scaled(by_step, sizes, damping).keep(by_step.values > 0)
     met = by_step.with_values(0.5 + np.maximum(by_step.values, 0) / 2)
     met = scaled(met, sizes, damping).transposed()
-    del log, by_step, sizes
+    del by_step, sizes
     gaps = np.arange(1, int(half_life * p.transition_reach) + 2, dtype=np.int32)
     fading = 0.5 ** ((gaps - 1) / half_life)
     owners = np.pad(owners, (0, len(gaps)), constant_values=-1)
