@@ -32,7 +32,8 @@ def logged(
     log, types = _log(users, items, events, guests)
     totals = log.rows.merged()
     totals = totals.keep(totals.ratings.values > 0)
-    assert totals.counts is not None and log.rows.counts is not None
+    assert totals.counts is not None
+    assert log.rows.counts is not None
     log = log.keep(log.rows.counts.any(axis=1) & (totals.ratings.locate(log.rows.ratings) >= 0))
     of_users, height = slice(0, len(users)), len(totals.users)
     return replace(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recsys import kernels
+from recsys.data.catalogue import unwrapped
 from recsys.data.dataset import Dataset
 from recsys.data.ratings import VISITOR, Histories
 from recsys.engine import likeness
@@ -130,7 +131,8 @@ def predict(request: PredictBatch, now: Snapshot) -> Batch:
     def work(rows: slice) -> pd.DataFrame:
         values = _predictions(data, chosen, users[rows], items[rows])
         marked = unknown[rows] & ~np.isnan(values)
-        return pairs.iloc[rows][["user", "item"]].assign(prediction=values, fallback=marked)
+        asked = {name: unwrapped(pairs[name])[rows].copy() for name in ("user", "item")}
+        return frame({**asked, "prediction": values, "fallback": marked})
 
     return Batch(work, len(pairs), _PAIRS_PER_BLOCK, int(unknown.sum()))
 
@@ -144,21 +146,18 @@ def _histories(data: Dataset, users: Array) -> Histories:
 
 
 def _predictions(data: Dataset, method: Method, users: Array, items: Array) -> Array:
+    width, values = len(data.items) + method.predicts_unknown_items, np.full(len(users), np.nan)
+    items = np.where(items == UNKNOWN, np.int32(len(data.items)), items)
     order = np.argsort(users, kind="stable")
     distinct, counts = np.unique(users, return_counts=True)
-    asked = CSR(offsets(counts), items[order], order, len(data.items))
-    values = np.full(len(users), np.nan)
+    asked = CSR(offsets(counts), items[order], order, width).keep(items[order] < width)
 
     def work(rows: slice) -> None:
-        histories, pairs = _histories(data, distinct[rows]), asked.block(rows)
-        known, strange = pairs.keep(pairs.indices != UNKNOWN), pairs.keep(pairs.indices == UNKNOWN)
-        values[known.values] = predictions(
-            method, histories, known.with_values(np.zeros(len(known.values)))
-        )
-        if len(strange.values):
-            values[strange.values] = method.biases(histories)[strange.entry_rows]
+        pairs = asked.block(rows)
+        wanted = pairs.with_values(np.zeros(len(pairs.values)))
+        values[pairs.values] = predictions(method, _histories(data, distinct[rows]), wanted)
 
-    size = min(method.block_rows, max(64, -(-len(distinct) // kernels.thread_count())))
+    size = min(method.block_rows, max(256, -(-len(distinct) // kernels.thread_count())))
     for _ in kernels.in_blocks(work, len(distinct), size):
         pass
     return values

@@ -41,10 +41,15 @@ def _sources_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def inner(function: Function) -> Function:
+def inner(function: Function, **options: Any) -> Function:
     """Compile a step of a kernel. It allocates nothing, so it need not count references."""
-    step = numba.njit(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-    return cast(Function, step)
+    options |= {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(function, **options, **_OPTIONS))
+
+
+def vectorised(function: Function) -> Function:
+    """A step that may add up in any order, so that its last digit depends on the processor."""
+    return inner(function, fastmath={"reassoc", "contract"})
 
 
 def scratch(name: str, size: int, dtype: type = np.float64) -> Array:

@@ -38,6 +38,8 @@ class Method(ABC):
     """Whether words and columns count in its scores, and not only tags."""
     scores_are_logs = False
     """Whether they are logs of odds, so that a boost adds the log of its factor."""
+    predicts_unknown_items = False
+    """Whether `predict` takes the position after the last item, for one that the model lacks."""
 
     @abstractmethod
     def recommend(self, histories: Histories, top_k: TopK) -> CSR:
@@ -75,10 +77,6 @@ class Method(ABC):
     def predict(self, histories: Histories, wanted: CSR) -> Array:
         """The rating for each entry of `wanted`, which has a row for each history; or NaN."""
         return histories.ratings.at(wanted)
-
-    def biases(self, histories: Histories) -> Array:
-        """For each history, the rating of an item of which nothing is known; or NaN."""
-        return np.full(len(histories.users), np.nan)
 
 
 class Scorer(Method):

@@ -47,7 +47,7 @@ _WORDS = {  # by whether the events are orders
 
 class Hybrid(Method, Similarity):
     block_rows = 512
-    reads_text = scores_are_logs = True
+    reads_text = scores_are_logs = predicts_unknown_items = True
 
     def __init__(self, data: Dataset, mlt: MoreLikeThis, saved: Saved, public: bool) -> None:
         instead = {
@@ -137,15 +137,12 @@ class Hybrid(Method, Similarity):
 
     def predict(self, histories: Histories, wanted: CSR) -> Array:
         """A rated item gets its rating."""
-        given = histories.ratings.at(wanted)
-        shifts = self._retagging.rating_shifts[wanted.indices] if self._changed else 0.0
+        given, shifts = histories.ratings.at(wanted), np.zeros(len(wanted.indices))
+        if self._changed:
+            shifts += self._retagging.rating_shifts[wanted.indices]
         if "rare" in self._trained:
-            shifts = shifts + self._trained["rating.shifts"].take(wanted.indices, mode="clip")
+            shifts += self._trained["rating.shifts"].take(wanted.indices, mode="clip")
         return np.where(np.isnan(given), self._ratings(histories, wanted, shifts), given)
-
-    def biases(self, histories: Histories) -> Array:
-        unknown = np.full(len(histories.users), self._built)
-        return self._ratings(histories, CSR.diagonal(unknown, self._tags.item_count + 1), 0.0)
 
     def scores(self, rows: Array) -> CSR:
         return _positive(self._product(self._all_channels(rows, self._height)))
@@ -202,7 +199,7 @@ class Hybrid(Method, Similarity):
         of_built = weights.keep(weights.indices < stored.height)
         return [(of_built, stored), weights.times(self._retagging.item_weights)]
 
-    def _ratings(self, histories: Histories, wanted: CSR, shifts: Array | float) -> Array:
+    def _ratings(self, histories: Histories, wanted: CSR, shifts: Array) -> Array:
         trained, scale = self._trained, self._trained["rating"]
         rows = histories.ratings._replace(indices=self._as_known(histories.ratings.indices))
         rows = rows.keep(~np.isnan(rows.values) & (rows.indices < self._built))

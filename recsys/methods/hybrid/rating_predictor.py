@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.kernels.compiler import compiled, inner, scratch
+from recsys.kernels.compiler import compiled, index, inner, scratch, vectorised
 from recsys.kernels.csr import CSR, Array
 from recsys.methods.hybrid.parameters import Hyperparameters
 
@@ -70,18 +70,12 @@ def _fit_rows(factors: Array, rows: CSR, gathered: Array) -> Array:
     return result
 
 
-@inner
+@vectorised
 def _dot(left: Array, right: Array, count: int) -> float:
-    """Four sums at a time, which the processor can overlap."""
-    a = b = c = d = 0.0
-    for at in range(count // 4):
-        a += left[4 * at] * right[4 * at]
-        b += left[4 * at + 1] * right[4 * at + 1]
-        c += left[4 * at + 2] * right[4 * at + 2]
-        d += left[4 * at + 3] * right[4 * at + 3]
-    for at in range(count - count % 4, count):
-        a += left[at] * right[at]
-    return a + b + c + d
+    total = 0.0
+    for at in range(index(count)):
+        total += left[at] * right[at]
+    return total
 
 
 @inner
@@ -106,8 +100,7 @@ def _apply(weights: Array, factors: Array, wanted: CSR) -> Array:
     result = np.zeros(len(wanted.indices))
     for row in range(len(weights)):
         for entry in range(wanted.indptr[row], wanted.indptr[row + 1]):
-            for a in range(factors.shape[1]):
-                result[entry] += weights[row, a] * factors[wanted.indices[entry], a]
+            result[entry] = _dot(weights[row], factors[wanted.indices[entry]], factors.shape[1])
     return result
 
 
@@ -129,10 +122,10 @@ def _local(
             recent, weight = recent * fading + left.values[entry], weight * fading + 1
         for entry in range(wanted.indptr[row], wanted.indptr[row + 1]):
             item, total, similarity = wanted.indices[entry], 0.0, 0.0
-            for at in range(neighbours.indptr[item], neighbours.indptr[item + 1]):
-                other = 2 * np.uint32(neighbours.indices[at])
+            for at in range(index(neighbours.indptr[item]), index(neighbours.indptr[item + 1])):
+                other = index(2 * neighbours.indices[at])
                 total += neighbours.values[at] * sums[other]
-                similarity += abs(neighbours.values[at]) * sums[other + 1]
+                similarity += abs(neighbours.values[at]) * sums[other + index(1)]
             result[entry, 4] = total / (similarity + neighbour_shrinkage)
             result[entry, 5] = recent / (weight + drift_shrinkage)
         for entry in range(left.indptr[row], left.indptr[row + 1]):

@@ -58,7 +58,7 @@ class Retagging:
 
     @cached_property
     def rating_shifts(self) -> Array:
-        """What each item's tags add to the rating bias that is stored for it."""
+        """What each item's tags add to the rating bias that is stored for it; and a last 0."""
 
         def shift(items: Array) -> CSR:
             new, old = (
@@ -69,7 +69,7 @@ class Retagging:
             )
             return CSR.from_dense((new - old)[:, None])
 
-        renewed, shifts = self._of_renewed("shift", shift), np.zeros(self._tags.item_count)
+        renewed, shifts = self._of_renewed("shift", shift), np.zeros(self._tags.item_count + 1)
         shifts[renewed.items] = renewed.values
         return shifts
 
