@@ -30,6 +30,6 @@ def trained(parts: dict[str, Saved]) -> dict[str, Saved]:
             "field_shares": [1.0],
             **lacking,
             **hybrid,
-            "parameters": parameters,
+            "parameters": {"faintest_weight": 0.0, **parameters},
         }
     return parts

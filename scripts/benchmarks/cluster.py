@@ -13,6 +13,7 @@ import os
 import resource
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -107,8 +108,8 @@ def measure(tables: dict[str, pd.DataFrame], folder: Path, solr: LocalSolr) -> d
     }
 
 
-def on_dask(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    rec, cores = Recommender.open(folder), len(os.sched_getaffinity(0))
+def print_share(build: Callable[[], object]) -> float:
+    """Of a local build that Dask could take. Returns the build's seconds."""
     in_tables = []
 
     def timed_runner(work, blocks):
@@ -116,6 +117,15 @@ def on_dask(tables: dict[str, pd.DataFrame], folder: Path) -> None:
         yield from on_threads(work, blocks)
         in_tables.append(time.perf_counter() - start)
 
+    table_runner.set(timed_runner)
+    local = seconds(build)
+    print(f"\nThe tables that Dask can take are {sum(in_tables) / local:.0%} of a local build.")
+    return local
+
+
+def on_dask(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    rec, cores = Recommender.open(folder), len(os.sched_getaffinity(0))
+    local_build = print_share(lambda: Recommender.build(folder, **tables))
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=cores, threads_per_worker=1, **loopback) as cluster,
@@ -127,12 +137,8 @@ def on_dask(tables: dict[str, pd.DataFrame], folder: Path) -> None:
         lists = [rec.recommend_batch(scheduler=on).to_frame for on in (None, client)]
         local, spread = (min(seconds(job) for _ in range(3)) for job in lists)
         print(f"| Lists for all users, s | {local:.2f} | {spread:.2f} |")
-        table_runner.set(timed_runner)
-        local, spread = (
-            seconds(Recommender.build, folder, **tables, scheduler=on) for on in (None, client)
-        )
-        print(f"| Build, s | {local:.1f} | {spread:.1f} |")
-        print(f"\nThe tables that Dask can take are {sum(in_tables) / local:.0%} of a local build.")
+        spread = seconds(Recommender.build, folder, **tables, scheduler=client)
+        print(f"| Build, s | {local_build:.1f} | {spread:.1f} |")
     sent = len(cloudpickle.dumps(rec.recommend_batch().work))
     print(f"A batch sends each worker {sent / 1e6:.0f} MB, {sent / info['items']:,.0f} B an item.")
 
@@ -142,7 +148,12 @@ def main() -> None:
     options.add_argument("data", type=Path)
     options.add_argument("--solr", default=os.environ.get("RECSYS_TEST_SOLR"), metavar="PREFIX")
     options.add_argument("--copies", type=int, default=2)
+    options.add_argument("--share", action="store_true", help="only Dask's share of DATA's build")
     arguments = options.parse_args()
+    if arguments.share:
+        with TemporaryDirectory() as scratch:
+            print_share(lambda: Recommender.build(scratch, arguments.data))
+        return
     if not arguments.solr:
         options.error("name a Solr installation with --solr")
     small, large = copied(arguments.data, 1), copied(arguments.data, arguments.copies)

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -11,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import peers
-from scipy import linalg, sparse
+from scipy import sparse
 from stock_lucene import stock_neighbours
 from timing import RECSYS, duration, once, side_by_side, whole_process
 
@@ -88,41 +89,42 @@ def neighbours_from_index(name: str, rec: Recommender, sample: int = 3000) -> It
     yield row(f"The same from a built index, {name}", ours, {"Lucene's MoreLikeThis": scaled}, 10)
 
 
+def builds(
+    name: str, ratings: pd.DataFrame, tags: pd.DataFrame | None, model: Path
+) -> Iterator[Row]:
+    """The first build lacks a hundredth of the rows, which the rebuild then brings."""
+    likes = peers.Training.of(ratings, ratings[:0].assign(tag="") if tags is None else tags, None)
+    yesterday = ratings.sample(frac=0.99, random_state=0).sort_index()
+    first, nightly, fit = side_by_side(
+        lambda: Recommender.build(model, ratings=yesterday, tags=tags),
+        lambda: Recommender.open(model).rebuild(ratings=ratings),
+        lambda: with_blas(1, peers.ALS(THREADS).fit, likes),
+        rounds=1,
+    )
+    yield row(f"First build, {name}", first, {"ALS": fit}, 0.35)
+    yield row(f"Nightly rebuild, {name}", nightly, {"ALS": fit}, 1)
+
+
 def citeulike(folder: Path, scratch: Path) -> Iterator[Row]:
+    """The peers' lists have no filter, even where ours do."""
     ratings, tags = (
         pd.read_csv(folder / f"{name}.csv", keep_default_na=False) for name in ("ratings", "tags")
     )
+    yield from builds(folder.name, ratings, tags, model := scratch / "race")
     training = peers.Training.of(ratings, tags, None)
     likes, users = training.likes, np.arange(len(training.users))
-    als, bm25 = (
-        peers.ALS.best(folder.name, THREADS),
-        peers.BM25(THREADS, **peers.BM25.BEST[folder.name] | {"K": 500}),
-    )
-
-    def dense_ease() -> None:
-        gram = (likes.T @ likes).toarray()
-        gram[np.diag_indices_from(gram)] += 30
-        inverse = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos")
-        inverse /= -inverse.diagonal().copy()
-
-    model = scratch / "race"
-    ours, fit = side_by_side(
-        lambda: Recommender.build(model, ratings=ratings, tags=tags),
-        lambda: with_blas(1, als.fit, training),
-        rounds=1,
-    )
-    yield row("Hybrid build, citeulike-a", ours, {"dense EASE": once(dense_ease), "ALS": fit}, 1)
+    als = with_blas(1, peers.ALS(THREADS).fit, training)
+    bm25 = peers.BM25(THREADS, **peers.BM25.BEST[folder.name] | {"K": 500})
+    filters = {"": None, ", filtered": f'-"{tags["tag"].mode()[0]}"'}
 
     rec, doubles = Recommender.open(model), likes.astype(np.float64)
     models = {"ALS": (als.model, likes), "BM25": (bm25.fit(training).model, doubles)}
-    ours, *theirs = side_by_side(
-        lambda: rec.recommend_batch().to_frame(),
-        *(
-            lambda peer=peer, rows=rows: peer.recommend(users, rows, 10)
-            for peer, rows in models.values()
-        ),
-    )
-    yield row("Top 10 for all users, citeulike-a", ours, dict(zip(models, theirs, strict=True)), 2)
+    for label, where in filters.items():
+        ours, *theirs = side_by_side(
+            lambda where=where: rec.recommend_batch(where=where).to_frame(),
+            *(partial(peer.recommend, users, rows, 10) for peer, rows in models.values()),
+        )
+        yield row(f"Top 10 for all users{label}", ours, dict(zip(models, theirs, strict=True)), 5)
 
     positions = {user: at for at, user in enumerate(training.users.values.to_pylist())}
     item_ids, some = training.items.values.to_numpy(), list(positions)[::10]
@@ -132,12 +134,13 @@ def citeulike(folder: Path, scratch: Path) -> Iterator[Row]:
             items, scores = peer.recommend(positions[user], rows[positions[user]], 10)
             pd.DataFrame({"item": item_ids[items], "score": scores})
 
-    ours, *theirs = side_by_side(
-        lambda: [len(rec.recommend(user)) for user in some],
-        *(lambda pair=pair: one_by_one(*pair) for pair in models.values()),
-    )
-    rivals = {name: seconds / len(some) for name, seconds in zip(models, theirs, strict=True)}
-    yield row("Top 10 for one user, as a DataFrame", ours / len(some), rivals, 2)
+    for label, where in filters.items():
+        ours, *theirs = side_by_side(
+            lambda where=where: [len(rec.recommend(user, where=where)) for user in some],
+            *(partial(one_by_one, *pair) for pair in models.values()),
+        )
+        rivals = {name: seconds / len(some) for name, seconds in zip(models, theirs, strict=True)}
+        yield row(f"Top 10 for one user{label}", ours / len(some), rivals, 2)
 
 
 def with_blas(threads: int, work, *arguments):
@@ -153,29 +156,23 @@ def _fit_and_predict(
 ):
     """For ours and then each rival: seconds to fit, seconds to predict, and the RMSE."""
     training = peers.Training.of(split.history, split.train.tags, None, split.items.values)
+    predictions = 9 if method == "hybrid" else 1  # the others' rivals take minutes
     pairs, truth = split.test[["user", "item"]], split.test["rating"].to_numpy()
     cells = training.users.positions(pairs["user"]), training.items.positions(pairs["item"])
     sources = {"ratings": split.history, "tags": split.train.tags if with_tags else None}
 
-    def measured(fit, predict, rounds):
-        runs = []
-        for _ in range(rounds):
-            start, model = time.perf_counter(), fit()
-            fitted, predictions = time.perf_counter(), predict(model)
-            runs.append((fitted - start, time.perf_counter() - fitted))
-        return *map(median, zip(*runs, strict=True)), float(
-            np.sqrt(np.nanmean((predictions - truth) ** 2))
-        )
+    def measured(fit, predict):
+        start, model = time.perf_counter(), fit()
+        fitting, errors = time.perf_counter() - start, predict(model) - truth
+        again = median(once(lambda: predict(model)) for _ in range(predictions))
+        return fitting, again, float(np.sqrt(np.nanmean(errors**2)))
 
     yield measured(
         lambda: Recommender.build(scratch / method, **sources, method=method),
         lambda rec: rec.predict_batch(pairs).to_frame()["prediction"].to_numpy(),
-        rounds=3,
     )
     for peer in rivals.values():
-        yield measured(
-            lambda peer=peer: peer.fit(training), lambda fitted: fitted.predict(*cells), rounds=1
-        )
+        yield measured(partial(peer.fit, training), lambda fitted: fitted.predict(*cells))
 
 
 def movielens(folder: Path, scratch: Path) -> Iterator[Row]:
@@ -185,7 +182,7 @@ def movielens(folder: Path, scratch: Path) -> Iterator[Row]:
     }
     ours, *theirs = _fit_and_predict(split_data(folder), scratch, "hybrid", rivals, with_tags=True)
     predicting = {name: times[1] for name, times in zip(rivals, theirs, strict=True)}
-    yield row("Hybrid prediction of all test rows, ml-latest-small", ours[1], predicting, 10)
+    yield row("Hybrid prediction of all test rows, ml-latest-small", ours[1], predicting, 5)
     both = {"SVD and KNNBaseline together": sum(sum(times[:2]) for times in theirs)}
     yield row("The same with the build", sum(ours[:2]), both, 1)
 
@@ -230,6 +227,12 @@ def start_up(name: str, rec: Recommender) -> Iterator[Row]:
     )
 
 
+def first_demo(scratch: Path) -> Iterator[Row]:
+    with patch.dict(os.environ, NUMBA_CACHE_DIR=str(scratch / "kernels")):
+        first, second = (whole_process(*RECSYS, "demo").seconds for _ in range(2))
+    yield row("The first demo after installing", first, {"the second": second}, 1 / 4)
+
+
 def live_updates(name: str, original: Recommender, scratch: Path) -> Iterator[Row]:
     """A rating until `recommend` shows it, and a new item until `similar` and `recommend` do."""
     original.backup(scratch / f"live {name}")
@@ -256,7 +259,7 @@ def live_updates(name: str, original: Recommender, scratch: Path) -> Iterator[Ro
     ratings["rating" if data.ratings.scale else "count"] = 4
     backlogs = {
         "100,000 ratings": {"ratings": ratings},
-        "those and 1,000 items": {"tags": {10**8 + item: tags() for item in range(1000)}},
+        "those and 10,000 items": {"tags": {10**8 + item: tags() for item in range(10_000)}},
     }
     for pending, changes in backlogs.items():
         rec.update(**changes)

@@ -14,7 +14,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from synthetic import write_catalogue
+import pandas as pd
+from synthetic import write_catalogue, write_events
 from timing import RECSYS, Cost, print_table, whole_process
 
 from recsys import Recommender
@@ -70,7 +71,9 @@ def scale(models: Models, sizes: list[int]) -> Iterator[list[object]]:
             yield [skew, "", "", models.cost(name, skewed=True), "", "", ""]
 
 
-def all_races(models: Models, data: Path, scratch: Path, sizes: list[int]) -> Iterator[list[str]]:
+def all_races(
+    models: Models, data: Path, scratch: Path, sizes: list[int], yelp: Path | None
+) -> Iterator[list[str]]:
     import races
 
     middle, largest = sizes[len(sizes) // 2], sizes[-1]
@@ -81,6 +84,9 @@ def all_races(models: Models, data: Path, scratch: Path, sizes: list[int]) -> It
             races.neighbours_from_index(label(name), models[name]),
         )
     yield from races.citeulike(data / "citeulike-a", scratch)
+    if yelp:
+        yield from races.builds("yelp2018", pd.read_parquet(yelp), None, scratch / "yelp")
+    yield from races.first_demo(scratch)
     yield from races.movielens(data / "ml-latest-small", scratch)
     yield from races.course(data / "course-2013", scratch)
     for name in ("course-2013", largest):
@@ -100,6 +106,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help=f"the folder that holds {', '.join(REAL)}")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--events", type=int, help="also build a shop of so many events")
+    parser.add_argument("--yelp", type=Path, help="yelp2018's training rows, as Parquet")
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -117,10 +125,14 @@ def main() -> None:
                 "`similar --all`",
             ]
             print_table(heading, scale(models, sizes))
+        if arguments.events:
+            shop = write_events(scratch / "events", arguments.events, arguments.seed)
+            cost = whole_process(*RECSYS, "build", scratch / "shop", shop)
+            print(f"\nThe build of {arguments.events:,} events: {cost}")
         if "races" in arguments.only:
             from races import HEADING
 
-            print_table(HEADING, all_races(models, arguments.data, scratch, sizes))
+            print_table(HEADING, all_races(models, arguments.data, scratch, sizes, arguments.yelp))
         for name in (*REAL, sizes[-1]) if "verbs" in arguments.only else ():
             process = multiprocessing.get_context("spawn").Process(
                 target=print_verbs, args=(label(name), models[name])

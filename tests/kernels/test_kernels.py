@@ -102,3 +102,17 @@ def test_replaced_rows(seed):
     replaced = sparse(dense).replaced(rows, sparse(others))
     dense[rows] = others
     assert (replaced.to_scipy().toarray() == dense).all()
+
+
+@given(seeds)
+def test_rows_are_taken_joined_and_summed(seed):
+    rng = np.random.default_rng(seed)
+    one, other = (few_values(rng, (6, 5), density) for density in rng.random(2) ** 2)
+    rows = rng.integers(0, 8, rng.integers(0, 4))
+    both = sparse(one).beside(sparse(other))
+    assert (
+        both.take(rows).to_scipy().toarray() == np.pad(one + other, ((0, 2), (0, 0)))[rows]
+    ).all()
+    assert both.sum_rows().tolist() == (one + other).sum(axis=1).tolist()
+    for whole in (CSR.stack([both, sparse(one)]), CSR.filled([both, sparse(one)], 90)):
+        assert (whole.to_scipy().toarray() == np.vstack([one + other, one])).all()

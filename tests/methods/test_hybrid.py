@@ -159,6 +159,18 @@ def test_retagging_follows_the_rule_of_the_build(own_model, tags):
     assert scores(own_model, 0)[item] == pytest.approx(before, rel=1e-4)
 
 
+def test_a_short_list_is_the_top_of_a_long_one_after_changes(own_model):
+    changes = {900 + at: [f"genre{at % GENRES}"] * (at % 5) for at in range(30)}
+    own_model.update(tags=changes | {UNRATED[0]: ["genre1"], UNRATED[1]: [], 3: ["genre2"]})
+    for history in ([3], [900], [905, UNRATED[0]], [50]):
+        everything = own_model.recommend(history=history, n=1000)
+        for n in (1, 7, 60, 90):
+            pd.testing.assert_frame_equal(own_model.recommend(history=history, n=n), everything[:n])
+        for item, score in everything[["item", "score"]][::9].itertuples(index=False):
+            parts = own_model.explain(history=history, item=item)["contribution"]
+            assert parts.sum() == pytest.approx(score)
+
+
 def test_a_retagged_item_keeps_its_fans(own_model):
     before = scores(own_model, history=[SIZE])[0]
     own_model.update(add_tags={0: [f"own{SIZE}", f"pair{SIZE // 2}"]})

@@ -78,18 +78,32 @@ def test_the_stored_neighbours_follow_changes_of_tags(own_films):
     assert found.to_dict() == pytest.approx(expected.to_dict())
 
 
-def test_answers_do_not_depend_on_how_the_changes_arrived(own_films):
-    for tags in (
-        {900: ["space"]},
-        {4: ["noir"], 901: ["heist"]},
-        {900: ["robots", "space"]},
-        {4: ["space"]},
-    ):
-        own_films.update(tags=tags)
-        step_by_step = own_films.recommend_batch(n=200).to_frame()
-        assert_frame_equal(
-            step_by_step, Recommender.open(own_films.path).recommend_batch(n=200).to_frame()
-        )
+retaggings = st.dictionaries(
+    st.sampled_from([1, 4, 30, 900, 901, "new"]),
+    st.lists(st.sampled_from(["space", "noir", "heist", "robots", "unheard"]), max_size=3),
+    min_size=1,
+)
+
+
+@settings(max_examples=8)
+@given(st.lists(retaggings, min_size=2, max_size=4))
+def test_answers_do_not_depend_on_how_the_changes_arrived(films, tmp_path_factory, changes):
+    def answers(rec):
+        history = [1, 4, *changes[0]]
+        yield rec.recommend_batch(n=200).to_frame()
+        yield rec.recommend(history=history, n=5, where="unheard OR noir")
+        yield rec.predict_batch([(1, item) for item in history]).to_frame()
+        for measure in ("related", "hybrid", "mlt"):
+            yield rec.similar_batch(measure=measure).to_frame()
+
+    films.backup(path := tmp_path_factory.mktemp("retagged"))
+    rec = Recommender.open(path)
+    for tags in changes:
+        rec.update(tags=tags)
+        for step_by_step, at_once in zip(
+            answers(rec), answers(Recommender.open(path)), strict=True
+        ):
+            assert_frame_equal(step_by_step, at_once)
 
 
 def test_columns_change_and_keep_their_kind(own_films):
