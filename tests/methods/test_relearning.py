@@ -59,14 +59,14 @@ def test_small_changes_reach_the_lists_and_add_up(rec):
 @pytest.mark.parametrize(
     "change",
     [
-        {"ratings": with_new_users(5, LATEST + 8 * DAY)},
+        {"ratings": with_new_users(5, LATEST + 4 * DAY)},
         {"ratings": RATINGS.assign(rating=6 - RATINGS["rating"])},
         {"ratings": RATINGS.drop(columns="timestamp")},
         {"tags": TAGS.assign(item=89 - TAGS["item"])},
         {"events": True, "ratings": RATINGS},
         {"neighbours": 5},
     ],
-    ids=["a week on", "other ratings", "no times", "other tags", "events", "an option"],
+    ids=["four days on", "other ratings", "no times", "other tags", "events", "an option"],
 )
 def test_other_data_gives_what_a_build_would(rec, change, tmp_path):
     learned = weights(rec)

@@ -90,9 +90,9 @@ def nearest(
         products[own[members, None] == others] = -1
         return _above_the_cut(products, np.broadcast_to(others, products.shape), n, len(keys))
 
-    found = CSR.stack(kernels.in_blocks(block, groups.height, 1, table_runner.get()))
-    places = np.argsort(groups.indices)
-    return table_of(lambda rows: found.take(places[rows]), len(places))
+    blocks = kernels.in_blocks(block, groups.height, 1, table_runner.get())
+    found, places = CSR.filled(blocks, len(queries) * n), np.argsort(groups.indices)
+    return table_of(lambda rows: found.take(places[rows]), len(places), len(found.indices))
 
 
 def _exactly(queries: Array, keys: Array, own: Array, n: int) -> CSR:

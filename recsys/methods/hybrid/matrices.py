@@ -12,9 +12,9 @@ from recsys.methods.hybrid.parameters import Hyperparameters
 _BLOCK = 2048
 
 
-def table_of(rows: Callable[[slice], CSR], height: int) -> CSR:
-    """A table in float32, made some rows at a time, so that no step needs room for all."""
-    return CSR.stack(kernels.in_blocks(lambda some: compact(rows(some)), height, _BLOCK))
+def table_of(rows: Callable[[slice], CSR], height: int, most: int) -> CSR:
+    """Of at `most` so many entries, in float32, made in blocks so that each step is small."""
+    return CSR.filled(kernels.in_blocks(rows, height, _BLOCK), most)
 
 
 def revalued(matrix: CSR, change: Callable[[CSR, slice], CSR]) -> CSR:

@@ -105,7 +105,7 @@ class Hyperparameters:
 
     # When a rebuild learns the blend again
     relearning_change: float = 0.1  # the share of interactions, or of items' terms
-    relearning_days: float = 7.0
+    relearning_days: float = 3.5
     fewest_for_reuse: int = 50_000  # interactions
 
     # An item's audience

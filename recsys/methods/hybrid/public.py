@@ -64,7 +64,7 @@ def public_part(trained: Trained, data: Dataset, mlt: CSR) -> Saved:
 
     part = {
         "rare": rare,
-        "item_weights": table_of(item_weights, own.height),
+        "item_weights": table_of(item_weights, own.height, len(own.indices) + len(anew.indices)),
         "prior": priors,
         "by_prior": np.argsort(-priors, kind="stable").astype(np.int32),
         "buckets": buckets,

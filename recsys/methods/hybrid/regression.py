@@ -54,7 +54,7 @@ def thinned(rows: CSR, candidates: CSR, p: Hyperparameters) -> CSR:
         block = scaled(rows.block(some), shares[some] ** -0.5)
         return block.keep(luck[block.indices] < shares[some].repeat(block.lengths))
 
-    return table_of(sample, rows.height)
+    return table_of(sample, rows.height, len(rows.indices))
 
 
 @compiled

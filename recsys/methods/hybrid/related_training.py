@@ -63,7 +63,9 @@ def train(data: Dataset, trained: Trained, inputs: Inputs) -> Saved:
         "related.support": support,
         "related.new_support": new_support,
         "related.is_common": is_common,
-        "related.behaviour": table_of(behaviour, len(items)),
+        "related.behaviour": table_of(
+            behaviour, len(items), 2 * len(items) * p.neighbours(len(items))
+        ),
         "related.parts": compact(trained.space.field_vectors(data.content.counts)),
         "postings.related": affordable(compact(scaled(vectors, support)).transposed(), vectors, p),
     }

@@ -62,7 +62,9 @@ class Relating:
             scores = compact(pairs.with_values(sum(parts) * agreement))
             return kernels.top(scores.keep(scores.values > TAIL), top_k.block(rows))
 
-        return CSR.stack(kernels.in_blocks(block, len(items), _BLOCK))
+        return CSR.filled(
+            kernels.in_blocks(block, len(items), _BLOCK), len(items) * most, np.float64
+        )
 
     def factors(self, described: Descriptions, items: Array, pairs: CSR) -> list[Array]:
         """For each pair: behaviour, what terms add, what embeddings add, and the multiplier."""

@@ -1,7 +1,7 @@
 """Whether a rebuild learns the blend again, which takes as long as all the rest of it.
 
 The weights move little while the data does, so they stay until it has changed by a tenth or gone on
-for a week. The signals that they weigh are always computed anew.
+for half a week. The signals that they weigh are always computed anew.
 """
 
 from __future__ import annotations

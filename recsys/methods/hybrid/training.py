@@ -39,6 +39,7 @@ def train(model: Model, progress: Progress) -> Saved:
         before = None
     # The order of BLAS's sums, and so their rounding, would follow the number of its threads.
     with threadpool_limits(1, "blas"):
+        progress("Weighing content", 0)
         space = TermSpace.of(data, p)
         shares = field_shares.learn(data, space, p)
         vectors = space._replace(shares=shares.of_cosine).vectors(data.content.counts)

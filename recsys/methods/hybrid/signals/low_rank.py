@@ -35,7 +35,7 @@ def table(evidence: Evidence) -> CSR | None:
     near = dense.nearest(vectors, vectors, np.arange(len(items)), evidence.neighbours, p)
     # Each item shares out the same total, so that a crowded neighbourhood does not outweigh others.
     shares = revalued(near, lambda block, _: scaled(block, 1 / (block.sum_rows() + dense.ROUNDING)))
-    back = shares.transposed()
-    near = table_of(lambda rows: summed([shares.block(rows), back.block(rows)]), len(items))
+    back, most = shares.transposed(), 2 * len(shares.indices)
+    near = table_of(lambda rows: summed([shares.block(rows), back.block(rows)]), len(items), most)
     near = near._replace(indices=items[near.indices], width=positives.width)
     return near.spread_rows(items, positives.width)
