@@ -122,7 +122,7 @@ def _ratings(
         old,
         event_types=None if old.event_types is None else sorted(types.union(old.event_types)),
         built=old.built.resized(user_count, len(catalogue.removed)),
-        edits={**old.edits, **rows},
+        edits={**old.edits, **rows} if rows else old.edits,
         erased=frozenset(erased),
         hidden=catalogue.removed if catalogue.removed.any() else None,
     )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from itertools import compress
+from operator import is_not
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +26,9 @@ class ChangedPostings(NamedTuple):
     def after(self, edits: Mapping[int, object], rows_of: RowsOf) -> ChangedPostings:
         """`rows_of` is asked only about the items whose edits are new."""
         before, entries = self.edits, [self.terms, self.items, self.values]
-        fresh = [item for item, edit in edits.items() if before.get(item) is not edit]
+        fresh = _differing(edits, before)
         if len(edits) - len(fresh) < len(before):
-            stale = [item for item, edit in before.items() if edits.get(item) is not edit]
-            stays = ~np.isin(self.items, stale)
+            stays = ~np.isin(self.items, _differing(before, edits))
             entries = [each[stays] for each in entries]
         if fresh:
             rows = rows_of(items := np.array(sorted(fresh), np.int32))
@@ -45,6 +46,10 @@ class ChangedPostings(NamedTuple):
         terms = terms.astype(np.int32, copy=False)  # or NumPy would convert all of ours
         indptr, at = runs(self.terms.searchsorted(terms), self.terms.searchsorted(terms, "right"))
         return CSR(indptr, self.items[at], self.values[at], width)
+
+
+def _differing(edits: Mapping[int, object], others: Mapping[int, object]) -> list[int]:
+    return list(compress(edits, map(is_not, edits.values(), map(others.get, edits))))
 
 
 class LivePostings(NamedTuple):

@@ -3,9 +3,11 @@
 from typing import Literal
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from recsys.kernels.compiler import compiled, index, inner, scratch
 from recsys.kernels.csr import CSR, Array, TopK
+from recsys.kernels.prefetch import fetch_ahead
 from recsys.kernels.selection import (
     Shortlist,
     close_row,
@@ -104,6 +106,7 @@ def _product_at(left: CSR, right: CSR, wanted: CSR, places: Array) -> Array:
             places[wanted.indices[entry]] = entry + 1
         for entry in range(left.indptr[row], left.indptr[row + 1]):
             source, weight = left.indices[entry], left.values[entry]
+            fetch_ahead(left, entry, right)
             if weight != 0:
                 for at in range(index(right.indptr[source]), index(right.indptr[source + 1])):
                     sums[index(places[np.uint32(right.indices[at])])] += weight * right.values[at]
@@ -153,17 +156,19 @@ def _offer_row(
 
 @inner
 def _offer_everything(prior: Array, sums: Array, best: Shortlist, floor: float) -> None:
-    """Offer all columns, and clear their sums. Most runs of them fail one branchless test."""
+    """Offer all columns, and clear their sums. Tests 64 at a time into the bits of a word."""
     count = index(len(prior))
     for start in range(index(0), count, index(64)):
-        end, hopeful = min(start + index(64), count), 0
-        for column in range(start, end):
-            hopeful += sums[column] + prior[column] >= floor
-        for column in range(start, end if hopeful else start):
+        size, bits = min(index(64), count - start), index(0)
+        for at in range(size):
+            bits |= index(sums[start + at] + prior[start + at] >= floor) << at
+        while bits:
+            column = start + index(trailing_zeros(bits))
+            bits &= bits - index(1)
             if sums[column] + prior[column] >= floor:
                 floor = offer(best, sums[column] + prior[column], int(column), floor)
-    for column in range(count):
-        sums[column] = 0
+        for at in range(size):
+            sums[start + at] = 0
 
 
 @compiled
@@ -181,6 +186,7 @@ def _top_sums(
         floor, steps = open_row(best, row), 0
         for entry in range(left.indptr[row], left.indptr[row + 1]):
             source = left.indices[entry]
+            fetch_ahead(left, entry, right)
             if source < height and left.values[entry] != 0:
                 _add_row(right, source, np.float64(left.values[entry]), sums)
                 steps += right.indptr[source + 1] - right.indptr[source]

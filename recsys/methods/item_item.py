@@ -63,11 +63,8 @@ class AllItems:
     """
 
     def __init__(self, outgoing: Similarities, incoming: Similarities, width: int) -> None:
-        self._outgoing, self._incoming, self._size = (
-            outgoing,
-            incoming,
-            kernels.rows_per_block(width),
-        )
+        self._outgoing, self._incoming = outgoing, incoming
+        self._size = kernels.rows_per_block(width)
         self.block_rows = kernels.rows_per_block(width, most=4096)
 
     def blocks(self, ratings: CSR, wanted: Array | None) -> list[Block]:
@@ -90,9 +87,8 @@ class AllItems:
 def _from_the_wanted(incoming: Similarities, ratings: CSR, wanted: Array) -> tuple[CSR, CSR]:
     rated = np.unique(ratings.indices)
     table = incoming(wanted).columns(rated).transposed()
-    return ratings.columns(rated), table._replace(
-        indices=wanted[table.indices], width=ratings.width
-    )
+    table = table._replace(indices=wanted[table.indices], width=ratings.width)
+    return ratings.columns(rated), table
 
 
 class ItemItem(RatingPredictor):

@@ -10,6 +10,8 @@ from recsys.methods.protocol import Reasons
 from recsys.methods.rating_measures import RatingSimilarity, TagProfiles
 from recsys.methods.rating_predictor import RatingPredictor, weighted_parts
 
+_FEW = 100  # laying out the ratings of the wanted items pays if they are one in so many
+
 
 class UserUser(RatingPredictor):
     def __init__(
@@ -33,8 +35,11 @@ class UserUser(RatingPredictor):
         return scores.keep(nearest.locate(scores) >= 0)
 
     def _predictions(self, ratings: CSR, users: Array, wanted: Array | None) -> CSR:
-        neighbours = self._neighbours(ratings, users)
-        totals, weights = kernels.product(neighbours, self._data.ratings.by_user, "left")
+        neighbours, theirs = self._neighbours(ratings, users), self._data.ratings.by_user
+        if wanted is not None and len(items := np.unique(wanted)) * _FEW < theirs.width:
+            theirs = self._data.ratings.by_item.take(items).transposed()
+            theirs = theirs._replace(indices=items[theirs.indices], width=ratings.width)
+        totals, weights = kernels.product(neighbours, theirs, "left")
         return totals.with_values(totals.values / weights)
 
     def _reasons(self, ratings: CSR, users: Array, item: int) -> Reasons:

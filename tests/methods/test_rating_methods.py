@@ -232,3 +232,17 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
     kilobytes = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT)
     assert int(kilobytes) * 1024 < 1e9
+
+
+@pytest.mark.parametrize("method", ["term-vectors", "item-ratings", "slope-one", "user-user"])
+def test_one_prediction_is_the_score_in_a_list_made_in_blocks(tmp_path, monkeypatch, method):
+    monkeypatch.setattr("recsys.blocks.BLOCK_CELLS", 1500)
+    rows = np.random.default_rng(4).integers(1, [40, 300, 6, 30], (2000, 4))
+    rows = pd.DataFrame(rows, columns=["user", "item", "rating", "tag"])
+    ratings, tags = rows.drop(columns="tag"), rows[["item", "tag"]]
+    rec = Recommender.build(tmp_path, ratings=ratings, tags=tags, method=method)
+    listed = rec.recommend(1, n=300)[::10]
+    assert len(listed) > 15
+    assert [rec.predict(1, item) for item in listed["item"]] == pytest.approx(
+        listed["score"].tolist()
+    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from recsys.kernels.compiler import compiled, index, inner, scratch, vectorised
 from recsys.kernels.csr import CSR, Array
+from recsys.kernels.prefetch import fetch
 from recsys.methods.hybrid.parameters import Hyperparameters
 
 PARTS = {"item": 1.0, "user": 1.0, "audience": 0.8, "opinion": 0.3, "neighbours": 1.0, "drift": 0.0}
@@ -121,6 +122,7 @@ def _local(
             sums[2 * left.indices[entry]], sums[2 * left.indices[entry] + 1] = left.values[entry], 1
             recent, weight = recent * fading + left.values[entry], weight * fading + 1
         for entry in range(wanted.indptr[row], wanted.indptr[row + 1]):
+            fetch(neighbours, wanted.indices[min(entry + 2, len(wanted.indices) - 1)])
             item, total, similarity = wanted.indices[entry], 0.0, 0.0
             for at in range(index(neighbours.indptr[item]), index(neighbours.indptr[item + 1])):
                 other = index(2 * neighbours.indices[at])

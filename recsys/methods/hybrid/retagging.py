@@ -37,10 +37,8 @@ class Retagging:
     @cached_property
     def prior(self) -> Array:
         def cold(items: Array) -> CSR:
-            priors = self._trained.cold_priors(self._tags.take(items))
-            return CSR.from_dense(
-                (priors + self._trained["backlist"] * (items < self._built))[:, None]
-            )
+            backlist = self._trained["backlist"] * (items < self._built)
+            return _column(self._trained.cold_priors(self._tags.take(items)) + backlist)
 
         renewed = self._of_renewed("prior", cold)
         priors = np.pad(self._trained["prior"], (0, self._tags.item_count - self._built))
@@ -61,13 +59,9 @@ class Retagging:
         """What each item's tags add to the rating bias that is stored for it; and a last 0."""
 
         def shift(items: Array) -> CSR:
-            new, old = (
-                tag_effects.total(
-                    self._trained.space.vectors(counts), self._trained["rating.tag_effects"]
-                )
-                for counts in (self._tags.take(items), self._tags.built.take(items))
-            )
-            return CSR.from_dense((new - old)[:, None])
+            space, effects = self._trained.space, self._trained["rating.tag_effects"]
+            new, old = (space.vectors(each.take(items)) for each in (self._tags, self._tags.built))
+            return _column(tag_effects.total(new, effects) - tag_effects.total(old, effects))
 
         renewed, shifts = self._of_renewed("shift", shift), np.zeros(self._tags.item_count + 1)
         shifts[renewed.items] = renewed.values
@@ -79,9 +73,8 @@ class Retagging:
         if not len(changed := np.flatnonzero(self._tags.is_retagged[items])):
             return added
         distinct, places = np.unique(items[changed], return_inverse=True)
-        own = self._outgoing_of(distinct).take(
-            places * self._channels + rows[changed] % self._channels
-        )
+        wanted = places * self._channels + rows[changed] % self._channels
+        own = self._outgoing_of(distinct).take(wanted)
         added = added.keep(~self._is_renewed[items].repeat(added.lengths))
         return added.beside(own.spread_rows(changed, len(rows)))
 
@@ -99,14 +92,13 @@ class Retagging:
         tables, stored = self._differences(items, live=False), self._trained["item_weights"]
         used = np.unique(np.concatenate([table.indices for table in tables.values()]))
         by_source = {
-            signal: table._replace(
-                indices=used.searchsorted(table.indices), width=len(used)
+            name: each._replace(
+                indices=used.searchsorted(each.indices), width=len(used)
             ).transposed()
-            for signal, table in tables.items()
+            for name, each in tables.items()
         }
-        sums = weighted_sum(
-            by_source, self._trained.signal_weights, self._buckets[items]
-        ).transposed()
+        weights = self._trained.signal_weights
+        sums = weighted_sum(by_source, weights, self._buckets[items]).transposed()
         sums = sums._replace(indices=self._rows_of(used)[sums.indices], width=stored.height)
         if not len(were_unrated := items[self._is_renewed[items] & (items < self._built)]):
             return sums
@@ -133,28 +125,18 @@ class Retagging:
         if not len(rated := np.flatnonzero(~self._is_renewed[items])):
             return new
         old = self._sources(self._data.describe(items[rated], as_built=True), items[rated], live)
-        return {
-            signal: new[signal].beside(
-                table.with_values(-table.values).spread_rows(rated, len(items))
-            )
-            for signal, table in old.items()
-        }
+        less = {name: each.with_values(-each.values) for name, each in old.items()}
+        return {name: new[name].beside(less[name].spread_rows(rated, len(items))) for name in new}
 
     def _sources(self, described: Descriptions, items: Array, live: bool) -> dict[str, CSR]:
         """For each signal from content, the items like these: as built, or as they are `live`."""
         count, trained, p = self._tags.item_count, self._trained, self._trained.parameters
         vectors, own = trained.space.vectors(described.terms), CSR.diagonal(items, count)
-        tables = {
-            signal: trained.sources(
-                signal, vectors, described.embeddings, items, exact=True
-            )._replace(width=count)
-            for signal in trained.frozen_signals
-        }
-        own, documents = own.keep(items < count), self._mlt.documents
-        if live:
-            tables = {
-                name: each.keep(~self._is_renewed[each.indices]) for name, each in tables.items()
-            }
+        own, documents, tables = own.keep(items < count), self._mlt.documents, {}
+        for signal in trained.frozen_signals:
+            table = trained.sources(signal, vectors, described.embeddings, items, exact=True)
+            table = table._replace(width=count)
+            tables[signal] = table.keep(~self._is_renewed[table.indices]) if live else table
         if live and "cosine" in tables:
             # No profile knows a renewed item, so its cosine stands in for what they would say.
             queries = self._space.vectors(described.terms)
@@ -187,6 +169,9 @@ class Retagging:
         return self._tags.changed_postings((name, self._public), rows)
 
     def _rows_of(self, items: Array) -> Array:
-        return (
-            (items[:, None] * self._channels + np.arange(self._channels)).ravel().astype(np.int32)
-        )
+        rows = items[:, None] * self._channels + np.arange(self._channels)
+        return rows.ravel().astype(np.int32)
+
+
+def _column(values: Array) -> CSR:
+    return CSR.from_dense(values[:, None])

@@ -11,6 +11,7 @@ from recsys import kernels
 from recsys.data.ratings import Histories
 from recsys.kernels.compiler import compiled, index, scratch
 from recsys.kernels.csr import CSR, Array, TopK
+from recsys.kernels.prefetch import fetch
 from recsys.methods.hybrid import prior, signals
 from recsys.methods.hybrid.content import Content
 from recsys.methods.hybrid.evidence import Evidence
@@ -176,6 +177,7 @@ def _add_products(histories: CSR, tables: CSR, wanted: CSR, places: Array, sums:
         for first in range(histories.indptr[case], histories.indptr[case + 1], channels):
             for signal in range(signals):
                 row = signal * wanted.width + histories.indices[first] // channels
+                fetch(tables, row + wanted.width)
                 for at in range(index(tables.indptr[row]), index(tables.indptr[row + 1])):
                     place = places[np.uint32(tables.indices[at])]
                     if place:
