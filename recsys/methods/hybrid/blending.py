@@ -44,8 +44,9 @@ def blend(
         sums = weighted_sum(
             {name: one.block(rows) for name, one in tables.items()}, weights, buckets
         )
-        lengths = np.sqrt(sums.sum_squares().reshape(-1, channels).sum(axis=1)).repeat(channels)
-        sums = sums.keep(np.abs(sums.values) > p.faintest_weight * lengths.repeat(sums.lengths))
+        # An unrated item has only these weights to speak for it, however faint.
+        least = p.faintest_weight * np.sqrt(sums.sum_squares()).repeat(sums.lengths)
+        sums = sums.keep(np.abs(sums.values) > least * ~unrated[sums.indices])
         matter = scaled(sums.with_values(np.abs(sums.values)), columns=chance)
         kept = np.zeros(len(sums.indices), bool)
         for n, group in groups:

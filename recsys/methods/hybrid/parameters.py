@@ -135,7 +135,7 @@ class Hyperparameters:
     fewest_neighbours: int = 20
     to_rated: float = 1.5  # a blended row's most entries, in units of one signal's
     to_unrated: float = 0.75
-    faintest_weight: float = 0.0075  # of the length of all of an item's blended rows
+    faintest_weight: float = 0.01  # of the length of its blended row
     table_budget: int = 20_000_000  # entries in one signal's table
     product_budget: float = 2e9  # multiplications in one sparse product
     regression_budget: float = 3e9  # entries of all candidates of all items
