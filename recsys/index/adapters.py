@@ -18,7 +18,7 @@ _JVM_OPTIONS = [
     "-Xmn32m",
     "-Xmx1g",  # The index is memory-mapped, outside the heap.
     "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",  # Warms up sooner, and is no slower on a million items.
+    "-XX:TieredStopAtLevel=1",  # Commands end sooner; a large index takes a third longer.
     "-XX:-UsePerfData",
     "-Xlog:disable",  # The JVM's own warnings would go to stdout, among the data.
     "--enable-native-access=ALL-UNNAMED",

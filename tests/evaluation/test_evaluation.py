@@ -123,6 +123,7 @@ def test_the_time_split_hides_each_users_last_fifth(times):
     assert pairs(split.history) == set(times) - expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["forward", "time", "random", "cold"])
 def test_nothing_hidden_changes_an_answer(ratings, tags, kind):
     """Hidden rows get other stars, and their users tag them with their own names."""

@@ -198,6 +198,7 @@ def test_a_folder_with_accents_in_any_locale(run, tmp_path, locale):
     assert [folder.name for folder in tmp_path.iterdir()] == ["films été"]
 
 
+@pytest.mark.slow
 @linux_only
 def test_a_fork_works_before_first_use_and_gets_advice_after(run):
     program = """

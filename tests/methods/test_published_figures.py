@@ -162,6 +162,7 @@ assert not {{"jpype", "lucene"}} & set(sys.modules)
     subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(__file__).parents[2])
 
 
+@pytest.mark.slow
 def test_ml_latest_small(shared, tmp_path):
     data = shared / "data/ml-latest-small"
     rec = Recommender.build(tmp_path / "all", data, method="mlt")

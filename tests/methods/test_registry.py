@@ -42,6 +42,7 @@ def test_a_name_needs_an_implementation_and_must_be_free(films):
             films.similar(1, **how)
 
 
+@pytest.mark.slow
 def test_what_a_method_trains_is_saved(films, tmp_path):
     register("learned", Learned, needs="ratings", train=count_raters)
     with pytest.raises(MissingDataError, match="--method learned"):

@@ -154,6 +154,7 @@ def test_a_build_never_overwrites_another_folder(export, tmp_path, name):
     assert [path for path in (tmp_path / "other").rglob("*") if path.is_file()] == [file]
 
 
+@pytest.mark.slow
 def test_every_damaged_file_is_noticed_and_mended(rec, tmp_path):
     rec.update(ratings={"new": {1: 5}})
     before = rec.recommend("new")

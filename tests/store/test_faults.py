@@ -39,6 +39,7 @@ def test_kill_9_loses_nothing_acknowledged():
     assert rounds.returncode == 0
 
 
+@pytest.mark.slow
 def test_a_full_disk(small_disk):
     rec = Recommender.build(small_disk / "model", sample_folder(), method="mlt")
     rec.update(ratings={"early": {1: 5}})

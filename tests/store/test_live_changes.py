@@ -268,6 +268,7 @@ def test_three_nights(tmp_path):
     assert ratings_of(rec) == expected | {("u0", "1"): 2}
 
 
+@pytest.mark.slow
 def test_a_removed_user_leaves_no_bytes(tmp_path):
     ratings = (
         pd.read_csv(sample_folder() / "ratings.csv")

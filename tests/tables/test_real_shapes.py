@@ -35,6 +35,22 @@ def test_a_basket_to_a_line(build):
     assert first(rec.similar("tea")) == first(rec.recommend(history=["tea"])) == "milk"
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "tea,milk\ntea\nrye,jam,milk\njam,tea,rye,milk\nrye,tea\n",
+        "1,7,8\n2,7\n3,8,9,7\n4,9,6,7,8\n5,6,9\n",
+    ],
+    ids=["baskets", "users"],
+)
+def test_a_title_above_such_lines_is_no_item(tmp_path, save, lines):
+    plain = Recommender.build(tmp_path / "plain", ratings=save(lines))
+    titled = Recommender.build(tmp_path / "titled", ratings=save(f"Sales\nMay 2026\n\n{lines}"))
+    assert titled.popular().equals(plain.popular())
+    assert titled.info()["users"] == plain.info()["users"]
+    assert "took 'Sales' for a title" in str(titled)
+
+
 def test_baskets_of_one_size_get_advice_that_builds(tmp_path, save):
     baskets = save("tea,milk,jam\nrye,milk,jam\n" * 3)
     with pytest.raises(InputError, match="--lines baskets"):
