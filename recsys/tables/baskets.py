@@ -70,6 +70,7 @@ def _lines(rows: Iterable[list[str]]) -> tuple[list[list[str]], list[str]]:
     lines = [[] if line and line[0].startswith(_NOTES) else line for line in lines]
     end = next((at for at, line in enumerate(lines[: _TITLE_LINES + 1]) if at and not line), 0)
     title, body = [*chain(*lines[:end])], lines[end:]
-    if not title or 2 * sum(map(bool, body)) <= len(body) or set(title).intersection(chain(*body)):
+    is_double_spaced = 2 * sum(map(bool, body)) <= len(body)  # then every line stands above one
+    if not title or is_double_spaced or set(title).intersection(chain(*body)):
         return lines, []
     return [[]] * end + body, title
